@@ -1,8 +1,7 @@
 configure_file(build_info.h.in ${PROJECT_BINARY_DIR}/generated/common/build_info.h)
 # fmt and toml++ are compiled in from their headers: the plugin is loaded three times for each job,
 # and loading shared libraries would be most of that cost.
-diag_library(diag_common fmt::fmt-header-only nlohmann_json::nlohmann_json PkgConfig::CGROUP
-             Threads::Threads)
+diag_library(diag_common fmt::fmt-header-only nlohmann_json::nlohmann_json Threads::Threads)
 target_include_directories(
   diag_common SYSTEM
   PUBLIC $<TARGET_PROPERTY:tomlplusplus::tomlplusplus,INTERFACE_INCLUDE_DIRECTORIES>)

@@ -1,9 +1,10 @@
 #include "common/step_cgroup.h"
 
-#include <libcgroup.h>
+#include <mntent.h>
 #include <sys/stat.h>
 
-#include <cstdlib>
+#include <array>
+#include <climits>
 #include <memory>
 
 #include "common/proc.h"
@@ -93,12 +94,24 @@ CgroupMemory parse_legacy_memory(std::string_view stat) {
 
 }  // namespace
 
-std::string system_cgroup_mount(const char* controller) {
-  static const bool ready = ::cgroup_init() == 0;
-  char* found = nullptr;
-  if (!ready || ::cgroup_get_subsys_mount_point(controller, &found) != 0) return {};
-  const std::unique_ptr<char, void (*)(void*)> owner(found, std::free);
-  return found;
+// Not by libcgroup, whose tables alone would take nearly 1 MiB of every step's memory.
+CgroupMounts::CgroupMounts(const char* table) {
+  const std::unique_ptr<FILE, int (*)(FILE*)> file(::setmntent(table, "re"), ::endmntent);
+  std::array<char, 2 * PATH_MAX> line;
+  for (mntent mount; file && ::getmntent_r(file.get(), &mount, line.data(), line.size());) {
+    const std::string_view type = mount.mnt_type;
+    if (!is_one_of(type, {"cgroup", "cgroup2"})) continue;
+    const std::string point = mount.mnt_dir;
+    const bool unified = type == "cgroup2";
+    const auto names =
+        unified ? read_kernel_file(AT_FDCWD, point + "/cgroup.controllers") : mount.mnt_opts;
+    for (const auto name : split(trim(names), unified ? ' ' : ',')) points_.emplace(name, point);
+  }
+}
+
+std::string CgroupMounts::operator()(const char* controller) const {
+  const auto found = points_.find(controller);
+  return found == points_.end() ? "" : found->second;
 }
 
 StepCgroup::Group StepCgroup::open_group(std::string_view membership, std::uint32_t step_id,

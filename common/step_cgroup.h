@@ -3,6 +3,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -30,7 +31,16 @@ struct CgroupTimes {
 
 // Where a controller's hierarchy is mounted; empty if it is not.
 using MountFinder = std::function<std::string(const char* controller)>;
-[[nodiscard]] std::string system_cgroup_mount(const char* controller);
+
+// A MountFinder that gives each controller's first mount in the table.
+class CgroupMounts {
+ public:
+  explicit CgroupMounts(const char* table = "/proc/self/mounts");
+  [[nodiscard]] std::string operator()(const char* controller) const;
+
+ private:
+  std::map<std::string, std::string> points_;
+};
 
 class StepCgroup {
  public:
@@ -38,7 +48,7 @@ class StepCgroup {
 
   // `membership` is the text of /proc/<pid>/cgroup for a process of the step.
   StepCgroup(std::string_view membership, std::uint32_t step_id,
-             const MountFinder& mount_of = system_cgroup_mount);
+             const MountFinder& mount_of = CgroupMounts());
 
   // The number of the step that a process is in, from the same text.
   [[nodiscard]] static std::optional<std::uint32_t> step_of(std::string_view membership);

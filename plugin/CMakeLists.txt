@@ -8,8 +8,9 @@ set_target_properties(spank_diag PROPERTIES PREFIX "" LINK_DEPENDS ${exports})
 # nodelete: a thread that is stuck in the kernel is abandoned, and must not lose its code.
 target_link_options(spank_diag PRIVATE LINKER:--version-script=${exports},-z,nodelete)
 # sbatch loads it in the user's environment, where LD_LIBRARY_PATH may lead to an older C++ library.
+# Each further library would also be loaded three times for every job.
 if(NOT DIAG_SANITIZE)
-  target_link_options(spank_diag PRIVATE -static-libstdc++)
+  target_link_options(spank_diag PRIVATE -static-libstdc++ -static-libgcc)
 endif()
 
 configure_file(spank/plugstack.conf.in plugstack.conf)

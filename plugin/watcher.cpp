@@ -60,7 +60,6 @@ class Watcher::Loop {
   Loop(StepRecord record, WatchSettings settings)
       : described_(std::move(record)), settings_(std::move(settings)) {
     if (!wake_) throw std::system_error(errno, std::generic_category(), "eventfd");
-    next_save_ = clock_.now() + kFirstSave;
   }
 
   // From a hook. True if the thread has done it. While it is behind, only the last call waits.
@@ -95,10 +94,12 @@ class Watcher::Loop {
     }
   }
 
-  Recorder& recorder_for(int member) {
+  // Begins to record with the step's first process, and holds the reserve while any is alive.
+  Recorder& watch(int member) {
     headroom_.hold_while_alive(member);
     if (!recorder_) {
       recorder_.emplace(described_, member, notes_, clock_, settings_.address_samples);
+      next_save_ = clock_.now() + kFirstSave;
       for (const auto& problem : recorder_->problems()) complain(problem, LOG_INFO);
     }
     return *recorder_;
@@ -230,11 +231,11 @@ Watcher::~Watcher() {
 const LaunchNotes& Watcher::notes() const { return loop_->notes(); }
 
 void Watcher::add_task(int pid, int rank) {
-  loop_->call([=](Loop& loop) { loop.recorder_for(pid).add_task(pid, rank); });
+  loop_->call([=](Loop& loop) { loop.watch(pid).add_task(pid, rank); });
 }
 
 void Watcher::adopt() {
-  loop_->call([](Loop& loop) { loop.recorder_for(extern_placeholder()); });
+  loop_->call([](Loop& loop) { loop.watch(extern_placeholder()); });
 }
 
 void Watcher::end_task(int pid, int rank, int status) {

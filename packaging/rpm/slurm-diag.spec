@@ -18,7 +18,6 @@ BuildRequires:  cmake(CLI11)
 BuildRequires:  cmake(fmt)
 BuildRequires:  cmake(nlohmann_json) >= 3.11
 BuildRequires:  cmake(tomlplusplus)
-BuildRequires:  pkgconfig(libcgroup)
 BuildRequires:  pkgconfig(libutf8proc)
 BuildRequires:  pkgconfig(re2)
 Requires:       slurm >= %{slurm_release}

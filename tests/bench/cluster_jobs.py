@@ -1,15 +1,17 @@
 """What slurm-diag costs a cluster: throughput, the epilog's time, load on Slurm, and growth."""
 
 import re
+import statistics
 from collections.abc import Iterator
 
 from figures import Figure, compare, guest_seconds
 from harness import Cluster, Job
 from harness.sites import EPILOG
-from harness.traces import SPOOL, without_plugin
+from harness.traces import CONFIG, SPOOL, without_plugin
 
 BATCH_JOBS = 40
 COUNTED_JOBS = 10
+STEADY_JOB = "for _ in {1..64}; do sleep 20 & done; sleep 15; grep RssAnon /proc/$PPID/status; wait"
 TIMES = "/run/epilog-times"
 TIMED_EPILOG = f"""#!/bin/bash
 kib=$(/usr/bin/du -sk {SPOOL}/$SLURMD_NODENAME/$SLURM_JOB_ID 2>/dev/null)
@@ -26,19 +28,35 @@ QUERIES = (
 )
 
 
-def batch_seconds(cluster: Cluster) -> float:
+def batch_seconds(cluster: Cluster, reports: int) -> float:
+    folder = cluster.run("mktemp -d", user="user1").strip()
     submit = f"for _ in {{1..{BATCH_JOBS}}}; do sbatch --wrap=true; done"
     drain = 'while [ -n "$(squeue --noheader)" ]; do sleep 0.2; done'
-    return guest_seconds(cluster, f'cd "$(mktemp -d)"; {submit}; {drain}')
+    seconds = guest_seconds(cluster, f"cd {folder}; {submit}; {drain}")
+    written = int(cluster.run(f"{{ grep -rlE '^Cause +ok' {folder} || true; }} | wc -l"))
+    assert written == reports, f"{written} reports of {reports}"
+    return seconds
 
 
 def throughput(cluster: Cluster) -> Figure:
     def baseline() -> float:
         with without_plugin(cluster):
-            return batch_seconds(cluster)
+            return batch_seconds(cluster, reports=0)
 
     what = f"{BATCH_JOBS} empty jobs, each with its report, against no plugin"
-    return compare(what, 1.25, lambda: batch_seconds(cluster), baseline, rounds=9)
+    with cluster.replaced({CONFIG: None}):
+        return compare(what, 1.25, lambda: batch_seconds(cluster, BATCH_JOBS), baseline)
+
+
+def step_memory(cluster: Cluster) -> Figure:
+    def kib() -> list[int]:
+        jobs = cluster.run_jobs(*[Job(STEADY_JOB)] * 5)
+        return [int(job.output.split()[1]) for job in jobs]
+
+    with without_plugin(cluster):
+        baseline = statistics.median(kib())
+    what = "slurmstepd's own memory in a step of 64 processes, above that without the plugin"
+    return Figure(what, 2, [(each - baseline) / 1024 for each in kib()], unit=" MiB")
 
 
 def epilog_cost(cluster: Cluster, script: str) -> tuple[float, int]:
@@ -49,15 +67,14 @@ def epilog_cost(cluster: Cluster, script: str) -> tuple[float, int]:
     return float(end) - float(start), int(kib)
 
 
-def epilog_against_sacct(cluster: Cluster) -> Figure:
-    failing = "cat no-such-input.csv"
+def epilog_against_sacct(cluster: Cluster, lines: int) -> Figure:
+    failing = f"seq -f 'step %g, loss 0.25' {lines}; cat no-such-input.csv"
     job = cluster.run_job(Job(failing))
     return compare(
-        "The epilog of a failed one-node job against `sacct -j`",
+        f"The epilog of a failed one-node job with {lines} lines of log, against `sacct -j`",
         1.5,
         lambda: epilog_cost(cluster, failing)[0],
         lambda: guest_seconds(cluster, f"sacct -j {job.id}"),
-        rounds=21,
     )
 
 
@@ -92,9 +109,12 @@ def measure(cluster: Cluster) -> Iterator[Figure]:
     yield load(cluster, "a clean array task", 0, Job("true", "--nodelist=n1", "--array=1"))
     yield load(cluster, "a failed job", 1, Job("exit 3", "--nodelist=n1"))
     yield load(cluster, "a failed job on four nodes", 1, Job("srun false", "-N4"))
+    yield step_memory(cluster)
     yield throughput(cluster)
     with cluster.replaced({EPILOG: TIMED_EPILOG}):
-        yield epilog_against_sacct(cluster)
+        yield epilog_against_sacct(cluster, lines=0)
+        yield epilog_against_sacct(cluster, lines=100)
+        yield epilog_against_sacct(cluster, lines=20_000)
         yield growth(cluster, "failed processes", "short_lived {} 1", 2000)
         yield growth(cluster, "steps", "for _ in {{1..{}}}; do srun true; done", 5)
         yield growth(cluster, "lines of log", "yes 'step done, loss 0.25' | head -n {}", 200_000)

@@ -1,5 +1,6 @@
 """A benchmark's figures: ratios against a baseline from the same run, with their spread."""
 
+import math
 import statistics
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -23,11 +24,10 @@ class Figure:
 
     @property
     def spread(self) -> tuple[float, float]:
-        """The quartiles."""
-        if len(self.values) == 1:
-            return self.values[0], self.values[0]
-        low, _, high = statistics.quantiles(self.values, method="inclusive")
-        return low, high
+        """The median's 95% interval. With up to seven values it is their whole range."""
+        ordered = sorted(self.values)
+        outside = max(0, math.floor(len(ordered) / 2 - math.sqrt(len(ordered))))
+        return ordered[outside], ordered[-1 - outside]
 
     @property
     def verdict(self) -> str:
@@ -38,9 +38,10 @@ class Figure:
 
     def __str__(self) -> str:
         low, high = self.spread
+        kind = "95% interval" if len(self.values) > 5 else "range"
         return (
             f"{self.what}\n    {statistics.median(self.values):.3g}{self.unit} "
-            f"(quartiles {low:.3g} to {high:.3g}, n={len(self.values)}); "
+            f"({kind} {low:.3g} to {high:.3g}, n={len(self.values)}); "
             f"target {self.target:g}{self.unit}: {self.verdict}"
             + (f"\n    {self.detail}" if self.detail else "")
         )

@@ -3,9 +3,12 @@
 #include <fmt/core.h>
 #include <sched.h>
 #include <spawn.h>
+#include <sys/mman.h>
 
 #include <cmath>
 #include <deque>
+#include <numeric>
+#include <sstream>
 #include <thread>
 #include <utility>
 
@@ -19,8 +22,8 @@ namespace {
 
 constexpr auto kSettling = std::chrono::seconds(5);
 constexpr auto kSteadyRun = std::chrono::seconds(150);
-constexpr int kSpawns = 2000;
-constexpr int kSpawnRounds = 71;
+constexpr int kSpawns = 6000;
+constexpr int kSpawnRounds = 15;
 
 std::string own_program() { return read_link("/proc/self/exe"); }
 
@@ -30,15 +33,29 @@ void hold_threads(int count) {
   ::pause();
 }
 
+// Kernel work, like a spawn, that no listener hears of.
+void do_reference_work() {
+  constexpr size_t kSize = 32 * kKiB;
+  constexpr int kTimes = 4;
+  for (int i = 0; i < kTimes; ++i) {
+    const int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE;
+    ::munmap(::mmap(nullptr, kSize, PROT_READ | PROT_WRITE, flags, -1, 0), kSize);
+  }
+}
+
+// A shared machine's speed drifts by more than the targets. So beside the time of its spawns, the
+// job prints the CPU time that reference work took between them.
 void spawn_many() {
   std::array<char*, 2> arguments{const_cast<char*>("/bin/true"), nullptr};
   const Micros began = read_clock(CLOCK_MONOTONIC);
+  Micros reference = 0;
   for (int i = 0; i < kSpawns; ++i) {
     pid_t pid = 0;
     if (::posix_spawn(&pid, arguments[0], nullptr, nullptr, arguments.data(), environ) == 0)
       ::waitpid(pid, nullptr, 0);
+    reference += cpu_cost_of(do_reference_work);
   }
-  fmt::print("{}\n", read_clock(CLOCK_MONOTONIC) - began);
+  fmt::print("{} {}\n", read_clock(CLOCK_MONOTONIC) - began - reference, reference);
 }
 
 Bytes own_memory() { return read_process(::getpid())->resident.programs; }
@@ -76,23 +93,37 @@ void measure_memory() {
              show_bytes(own_memory() - before));
 }
 
-double unwatched_spawn() {
+struct SpawnTimes {
+  double elapsed = 0;
+  double reference = 0;
+  double watching = 0;  // The CPU time of all watchers meanwhile.
+
+  [[nodiscard]] double corrected() const { return elapsed / reference; }
+};
+
+SpawnTimes times_in(const Scratch& folder) {
+  SpawnTimes times;
+  if (!(std::istringstream(folder.read("log")) >> times.elapsed >> times.reference)) std::abort();
+  return times;
+}
+
+SpawnTimes unwatched_spawn() {
   const Scratch scratch;
   if (std::system(fmt::format("{} --spawn >{}", own_program(), scratch / "log").c_str()) != 0)
     std::abort();
-  return static_cast<double>(leading_integer(scratch.read("log")).value());
+  return times_in(scratch);
 }
 
-// The spawning job's time, and the CPU time of all watchers meanwhile.
-std::pair<double, double> watched_spawn(int steps) {
+SpawnTimes watched_spawn(int steps) {
   std::deque<LocalStep> neighbours;
   for (int i = 1; i < steps; ++i) neighbours.emplace_back("exec sleep 600", kDay);
   std::this_thread::sleep_for(std::chrono::milliseconds(steps > 1 ? 1500 : 0));
   const Micros before = watchers_cpu();
   LocalStep step(own_program() + " --spawn", kDay);
   step.wait();
-  return {static_cast<double>(leading_integer(step.folder().read("log")).value()),
-          static_cast<double>(watchers_cpu() - before)};
+  auto times = times_in(step.folder());
+  times.watching = static_cast<double>(watchers_cpu() - before);
+  return times;
 }
 
 // The median with its 95% interval, which spans the root of the count of values on either side.
@@ -105,18 +136,24 @@ std::string spread_of(std::vector<double> shares) {
 }
 
 void measure_spawning(int steps, int target) {
-  std::vector<double> slowdowns;
+  std::vector<double> corrected;
+  std::vector<double> elapsed;
   std::vector<double> watching;
-  double after = unwatched_spawn();
+  auto after = unwatched_spawn();
   for (int round = 0; round < kSpawnRounds; ++round) {
     const auto watched = watched_spawn(steps);
-    const double before = std::exchange(after, unwatched_spawn());
-    const double baseline = (before + after) / 2;
-    slowdowns.push_back(watched.first / baseline - 1);
-    watching.push_back(watched.second / baseline);
+    const auto before = std::exchange(after, unwatched_spawn());
+    const double baseline = std::midpoint(before.elapsed, after.elapsed);
+    corrected.push_back(watched.corrected() / std::midpoint(before.corrected(), after.corrected()) -
+                        1);
+    elapsed.push_back(watched.elapsed / baseline - 1);
+    watching.push_back(watched.watching / baseline);
   }
-  fmt::print("Spawning beside {}: time {} (target {}%); watchers' CPU {}\n",
-             show_count(steps, "listener"), spread_of(slowdowns), target, spread_of(watching));
+  fmt::print(
+      "Spawning beside {}: time {} (target {}%)\n    with the drift left in: {}\n    watchers' "
+      "CPU: {}\n",
+      show_count(steps, "listener"), spread_of(corrected), target, spread_of(elapsed),
+      spread_of(watching));
 }
 
 // So the job has to wait for the watchers, and no migration adds noise.

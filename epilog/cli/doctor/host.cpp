@@ -77,7 +77,7 @@ bool has_memory_peak() {
 }
 
 Checkup check_cgroups() {
-  const auto mount = system_cgroup_mount("memory");
+  const auto mount = CgroupMounts()("memory");
   if (mount.empty()) {
     return {"cgroups", Grade::gap,
             "there is no memory controller, so memory is summed over processes",

@@ -61,7 +61,7 @@ void add_cgroup_figures(NodeLook& look, const JobProcesses& job) {
   if (job_path.empty()) return;
   // On cgroup v2 the job also keeps the count of its steps that have ended.
   const auto events =
-      read_kernel_file(AT_FDCWD, system_cgroup_mount("memory") + job_path + "/memory.events");
+      read_kernel_file(AT_FDCWD, CgroupMounts()("memory") + job_path + "/memory.events");
   look.oom_kills = std::max(look.oom_kills, keyed_value(events, "oom_kill").value_or(0));
 }
 

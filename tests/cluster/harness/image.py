@@ -16,8 +16,8 @@ SLURM_PACKAGES = """
 JOB_PACKAGES = "libgomp1 mpich openmpi-bin python3 tcsh"
 TEST_PACKAGES = "acl e2fsprogs libasan8 libubsan1 nfs-common nfs-kernel-server quota strace sudo"
 PRODUCT_LIBRARIES = {
-    "bookworm": "libcgroup2 libfmt9 libre2-9 libtomlplusplus3 libutf8proc2",
-    "trixie": "libcgroup3 libfmt10 libre2-11 libtomlplusplus3t64 libutf8proc3",
+    "bookworm": "libre2-9 libutf8proc2",
+    "trixie": "libre2-11 libutf8proc3",
 }
 BOOTSTRAP_OPTIONS = (
     "--variant=apt",

@@ -17,6 +17,25 @@ void plant(const Scratch& scratch, const std::string& folder,
 
 }  // namespace
 
+TEST_CASE("each controller is found in its own hierarchy, also where both versions are mounted") {
+  const Scratch scratch;
+  plant(scratch, "uni fied", {{"cgroup.controllers", "io pids\n"}});
+  scratch.write("mounts",
+                fmt::format("overlay / overlay rw,memory,lowerdir={} 0 0\n"
+                            "cgroup2 {}/uni\\040fied cgroup2 rw,memory_recursiveprot 0 0\n"
+                            "cgroup /cg/cpu,cpuacct cgroup rw,cpu,cpuacct 0 0\n"
+                            "cgroup /cg/memory cgroup rw,relatime,memory 0 0\n"
+                            "cgroup /container/memory cgroup rw,memory 0 0\n",
+                            std::string(20'000, 'x'), scratch.path()));
+  const CgroupMounts mount_of((scratch / "mounts").c_str());
+
+  CHECK(mount_of("memory") == "/cg/memory");
+  CHECK(mount_of("cpuacct") == "/cg/cpu,cpuacct");
+  CHECK(mount_of("pids") == scratch / "uni fied");
+  CHECK(mount_of("cpuset").empty());
+  CHECK(CgroupMounts((scratch / "missing").c_str())("memory").empty());
+}
+
 TEST_CASE("a step on cgroup v2 is read at its user half") {
   const Scratch scratch;
   plant(scratch, "s.scope/job_7",
