@@ -215,7 +215,7 @@ void find_encoding_problems(const SourceText& source, size_t lines,
   if (source.has_mark) {
     problems.push_back(
         {Cause::bad_characters,
-         {source.file, 1, source.quote(1).text},  // The mark may be all that there is.
+         source.quote(1),
          fmt::format(
              "{} starts with a byte-order mark, an invisible character that spoils its first line.",
              name),

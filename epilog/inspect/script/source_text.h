@@ -21,6 +21,7 @@ struct SourceText {
     has_mark = text.starts_with(kByteOrderMark);
     if (has_mark) text.remove_prefix(kByteOrderMark.size());
     for (auto rest = text; !rest.empty();) lines.push_back(take_until(rest, '\n'));
+    if (has_mark && lines.empty()) lines.emplace_back();  // The line that the mark is on.
   }
 
   // Lines count from 1.
