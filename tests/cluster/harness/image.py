@@ -14,7 +14,9 @@ SYSTEM_PACKAGES = "dbus iproute2 kmod linux-image-cloud-amd64 procps systemd-sys
 SLURM_PACKAGES = """
     mariadb-server munge slurm-client slurm-wlm-mysql-plugin slurmctld slurmd slurmdbd"""
 JOB_PACKAGES = "libgomp1 mpich openmpi-bin python3 tcsh"
-TEST_PACKAGES = "acl e2fsprogs libasan8 libubsan1 nfs-common nfs-kernel-server quota strace sudo"
+TEST_PACKAGES = (
+    "acl e2fsprogs libasan8 libubsan1 nfs-common nfs-kernel-server quota rpm strace sudo"
+)
 PRODUCT_LIBRARIES = {
     "bookworm": "libre2-9 libutf8proc2",
     "trixie": "libre2-11 libutf8proc3",
