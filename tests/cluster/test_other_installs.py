@@ -16,7 +16,7 @@ PLUGSTACK = "/etc/slurm/plugstack.conf"
 # Debian's rpm knows nothing of what dpkg has installed, hence --nodeps here and in the guest.
 BUILD_RPM = """
     packaging/install-deps rpm make
-    name=slurm-diag-$(rpmspec -q --qf '%{VERSION}' packaging/rpm/slurm-diag.spec)
+    name=slurm-diag-$(sed -n 's/^Version: *//p' packaging/rpm/slurm-diag.spec)
     tar czf $name.tar.gz --transform "s,^,$name/," CMakeLists.txt LICENSE common epilog packaging plugin
     release=$(dpkg-query -Wf '${source:Upstream-Version}' libslurm-dev | cut -d. -f1,2)
     rpmbuild -tb --nodeps --define "_topdir $PWD/top" --define "slurm_release $release" $name.tar.gz

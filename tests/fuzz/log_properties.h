@@ -1,6 +1,7 @@
 // What must be true of the reading of any log, and of any signature file.
 #pragma once
 
+#include <re2/re2.h>
 #include <sys/mman.h>
 
 #include <algorithm>
@@ -58,7 +59,9 @@ inline std::string_view broken_log_property(std::string_view text) {
 // The prefilter must never hide a line that the pattern matches.
 inline bool literals_are_sound(const std::string& pattern, std::string_view line) {
   const auto literals = required_literals(pattern);
-  if (literals.empty() || !Pattern(pattern).matches(line)) return true;
+  if (!RE2::PartialMatch(std::string(line), RE2(pattern, RE2::Quiet))) return true;
+  if (!may_match(pattern, line)) return false;
+  if (literals.empty()) return true;
   LiteralIndex index;
   for (const auto& literal : literals) index.add(literal, ignores_case(pattern), 0);
   std::vector<LiteralIndex::Hit> hits;

@@ -1,5 +1,7 @@
 #include "epilog/inspect/logs/lines.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cctype>
 
@@ -28,25 +30,19 @@ const Pattern& line_prefix() {
   return pattern;
 }
 
-const Pattern& stack_frame() {
-  static const Pattern pattern(
-      R"(0x[0-9a-fA-F]{5}|\b0000[0-9A-F]{12}\b|^(?:at|@|from|frame|File|Image|Stacktrace:)(?: |$))"
-      R"(|^\d+\. +[│├└▆]|^#\d+ |^\*\*\* |^\[[\w.-]+:\d+\]|^(?:time|host|rank|exitcode|error_file|traceback) +: )");
-  return pattern;
-}
+constexpr std::string_view kStackFrame =
+    R"(0x[0-9a-fA-F]{5}|\b0000[0-9A-F]{12}\b|^(?:at|@|from|frame|File|Image|Stacktrace:)(?: |$))"
+    R"(|^\d+\. +[│├└▆]|^#\d+ |^\*\*\* |^\[[\w.-]+:\d+\]|^(?:time|host|rank|exitcode|error_file|traceback) +: )";
 
 // A compiler's notes, MPICH's box round a dead rank, and listings of files, of modules and
 // of `scontrol show job`.
-const Pattern& detail_line() {
-  static const Pattern pattern(
-      R"(^\d+ \| |:\d+: note: |^In file included from |^= +(?:RANK|PID|BAD TERMINATION|EXIT CODE))"
-      R"(|^[-dl](?:[-r][-w][-xsStT]){3}[.+]? +\d|^total \d+\w?$)"
-      R"(|^Currently Loaded Module|^\d+\) [A-Za-z]\S*(?:$| +(?:\d+\)|\(\w)))"
-      R"(|^(?:(?:Job|User)Id|Priority|JobState|Requeue|(?:Run|Submit|Accrue|Start|Suspend)Time)"
-      R"(|Partition=\S+ AllocNode:Sid|\w*NodeList|BatchHost|NumNodes|\w*TRES|Socks/Node|MinCPUsNode)"
-      R"(|Features=\S+ DelayBoot|OverSubscribe|Command|WorkDir|Std[EIO]\w+)=)");
-  return pattern;
-}
+constexpr std::string_view kDetailLine =
+    R"(^\d+ \| |:\d+: note: |^In file included from |^= +(?:RANK|PID|BAD TERMINATION|EXIT CODE))"
+    R"(|^[-dl](?:[-r][-w][-xsStT]){3}[.+]? +\d|^total \d+\w?$)"
+    R"(|^Currently Loaded Module|^\d+\) [A-Za-z]\S*(?:$| +(?:\d+\)|\(\w)))"
+    R"(|^(?:(?:Job|User)Id|Priority|JobState|Requeue|(?:Run|Submit|Accrue|Start|Suspend)Time)"
+    R"(|Partition=\S+ AllocNode:Sid|\w*NodeList|BatchHost|NumNodes|\w*TRES|Socks/Node|MinCPUsNode)"
+    R"(|Features=\S+ DelayBoot|OverSubscribe|Command|WorkDir|Std[EIO]\w+)=)";
 
 // What scripts and sites print as a job ends, however it went.
 const Pattern& farewell() {
@@ -57,16 +53,10 @@ const Pattern& farewell() {
 }
 
 // What each process says as it is being stopped.
-const Pattern& stop_notice() {
-  static const Pattern pattern(R"(SIGTERM|[Ss]ignal:? 15\b|\bTerminated\b)");
-  return pattern;
-}
+constexpr std::string_view kStopNotice = R"(SIGTERM|[Ss]ignal:? 15\b|\bTerminated\b)";
 
 // A line of a usage text.
-const Pattern& option_help() {
-  static const Pattern pattern(R"(^(?:\[?--?[A-Za-z@].*(?:  |\t)\S|or: |[Oo]ptions:$))");
-  return pattern;
-}
+constexpr std::string_view kOptionHelp = R"(^(?:\[?--?[A-Za-z@].*(?:  |\t)\S|or: |[Oo]ptions:$))";
 
 const Pattern& result_claim() {
   static const Pattern pattern(
@@ -101,11 +91,9 @@ std::string bounded(std::string_view raw) {
 }
 
 void add_line(std::string_view raw, LogLine line, LogLines& lines) {
-  std::string visible;
-  for (const char c : bounded(raw)) {
-    if (c == '\r') visible += '\\';
-    visible += c == '\r' ? 'r' : c;
-  }
+  std::string visible = bounded(raw);
+  for (size_t at = 0; (at = visible.find('\r', at)) != std::string::npos;)
+    visible.replace(at, 1, "\\r");
   line.text = clean(visible);
   line.text.erase(line.text.find_last_not_of(' ') + 1);
   // The blank lets a label with nothing after it be seen as one.
@@ -168,9 +156,10 @@ bool is_slurm_message(std::string_view message) {
 
 double work_shown_by(std::string_view message) {
   const auto is_word = [](unsigned char c) { return std::isalnum(c) != 0; };
+  static const Pattern no_work(
+      fmt::format("{}|{}|{}|{}", kStackFrame, kOptionHelp, kStopNotice, kDetailLine));
   if (std::ranges::none_of(message, is_word) || is_slurm_message(message) ||
-      stack_frame().matches(message) || option_help().matches(message) ||
-      stop_notice().matches(message) || detail_line().matches(message)) {
+      no_work.matches(message)) {
     return 0;
   }
   if (result_claim().matches(message)) return kResultWork;

@@ -3,6 +3,8 @@
 #include <re2/re2.h>
 
 #include <algorithm>
+#include <cctype>
+#include <charconv>
 
 #include "common/strings.h"
 
@@ -12,12 +14,29 @@ namespace {
 constexpr size_t kMostSeries = 64;
 constexpr std::int64_t kPercent = 100;
 
+// A label without digits, then the two numbers. Capturing them would take several times as long.
 const RE2& count_pattern() {
   static const RE2 pattern(
-      R"((?i)(?:(epoch|step|iter|batch|chunk|sample|frame|trial|round|fold|generation|cycle|run)"
+      R"((?i)(?:(?:epoch|step|iter|batch|chunk|sample|frame|trial|round|fold|generation|cycle|run)"
       R"(|task|file|simulation|process|complete|finish|done|progress)[a-z]*[\s:=#\[(]*|\| *|^\[?))"
-      R"((\d{1,12})(?: ?/ ?| of | out of )(\d{1,12})(?:$|[^\d/.]|\.(?:$|\D)))");
+      R"(\d{1,12}(?: ?/ ?| of | out of )\d{1,12}(?:$|[^\d/.]|\.(?:$|\D)))");
   return pattern;
+}
+
+// By its first letters, so that "iter" and "iteration" are one.
+std::string label_of(std::string_view count) {
+  constexpr size_t kLetters = 4;
+  const auto start = count.substr(0, kLetters);
+  return {start.begin(),
+          std::ranges::find_if(start, [](unsigned char c) { return std::isalpha(c) == 0; })};
+}
+
+std::int64_t take_number(std::string_view& text) {
+  const auto is_digit = [](char c) { return c >= '0' && c <= '9'; };
+  const auto* const first = std::ranges::find_if(text, is_digit);
+  std::int64_t number = 0;
+  text = {std::from_chars(first, text.end(), number).ptr, text.end()};
+  return number;
 }
 
 const RE2& percent_pattern() {
@@ -32,16 +51,18 @@ void ProgressTracker::see(const LogLine& line) {
   const auto message = line.message();
   if (message.find_first_of("/%") == std::string_view::npos && !message.contains(" of ")) return;
   re2::StringPiece rest(message.data(), message.size());
-  std::string label;
-  std::string done;
-  std::string total;
   bool counted = false;
-  while (RE2::FindAndConsume(&rest, count_pattern(), &label, &done, &total)) {
-    count(label, *leading_integer(done), *leading_integer(total), line);
+  for (re2::StringPiece match;
+       count_pattern().Match(rest, 0, rest.size(), RE2::UNANCHORED, &match, 1);) {
+    std::string_view text(match.data(), match.size());
+    rest.remove_prefix(match.data() + match.size() - rest.data());
+    const auto label = label_of(text);
+    const auto done = take_number(text);
+    count(label, done, take_number(text), line);
     counted = true;
   }
-  if (std::string other; !counted && message.contains("%") &&
-                         RE2::PartialMatch(rest, percent_pattern(), &done, &other)) {
+  if (std::string done, other; !counted && message.contains("%") &&
+                               RE2::PartialMatch(rest, percent_pattern(), &done, &other)) {
     count("%", *leading_integer(done + other), kPercent, line);
   }
 }
@@ -67,7 +88,7 @@ std::optional<Progress> ProgressTracker::result() const {
     if (series.restarted || progress.last >= 1) continue;
     if (progress.last > progress.first) return progress;
     // Still in the first epoch: any count that follows is only that epoch's.
-    if (is_one_of(series.label, {"epoch", "Epoch", "EPOCH", "fold", "Fold"})) break;
+    if (is_one_of(series.label, {"epoc", "Epoc", "EPOC", "fold", "Fold"})) break;
   }
   return std::nullopt;
 }

@@ -21,6 +21,7 @@ constexpr int kDeepestGroup = 32;
 struct Literals {
   Strings strings{""};
   bool exact = true;
+  bool possible = true;  // False if the line lacks any literal that the part needs.
 };
 
 Literals any_text() { return {.exact = false}; }
@@ -47,15 +48,26 @@ Strings product(const Strings& heads, const Strings& tails) {
 
 class LiteralParser {
  public:
-  explicit LiteralParser(std::string_view pattern) : rest_(pattern) {}
+  LiteralParser(std::string_view pattern, std::string_view line)
+      : rest_(pattern), line_(line), any_case_(ignores_case(pattern)) {}
 
-  Strings parse() {
+  Literals parse() {
     Literals all = alternatives();
-    if (!rest_.empty() || failed_ || shortest(all.strings) < kShortestLiteral) return {};
-    return std::move(all.strings);
+    return rest_.empty() && !failed_ ? std::move(all) : any_text();
   }
 
  private:
+  // Where case is ignored, any byte beyond ASCII may be a letter's other case.
+  [[nodiscard]] bool line_holds_one(const Strings& strings) const {
+    const auto is_wide = [](char c) { return (c & 0x80) != 0; };
+    const auto alike = [](char a, char b) { return (a | ' ') == (b | ' '); };
+    return std::ranges::any_of(strings, [&](const std::string& text) {
+      return line_.contains(text) ||
+             (any_case_ && (!std::ranges::search(line_, text, alike).empty() ||
+                            std::ranges::any_of(line_, is_wide)));
+    });
+  }
+
   bool take(std::string_view text) {
     if (!rest_.starts_with(text)) return false;
     rest_.remove_prefix(text.size());
@@ -82,6 +94,7 @@ class LiteralParser {
     while (take("|")) {
       const Literals branch = sequence();
       all.exact = all.exact && branch.exact;
+      all.possible = all.possible || branch.possible;
       all.strings.insert(all.strings.end(), branch.strings.begin(), branch.strings.end());
     }
     return all;
@@ -90,8 +103,10 @@ class LiteralParser {
   Literals sequence() {
     Strings best{""};
     Literals run;
+    bool possible = true;
     while (!rest_.empty() && rest_[0] != '|' && rest_[0] != ')') {
       Literals next = repeated(atom());
+      possible = possible && next.possible;
       const bool multiplies = next.strings.size() > 1;
       const bool joins = !multiplies || (shortest(run.strings) < kRareLength &&
                                          run.strings.size() * next.strings.size() <= kMostVariants);
@@ -99,18 +114,21 @@ class LiteralParser {
         run.strings = product(run.strings, next.strings);
         continue;
       }
+      possible = possible && line_holds_one(run.strings);
       keep_rarer(best, std::move(run.strings));
       run = {.strings = next.exact ? next.strings : Strings{""}, .exact = false};
       keep_rarer(best, std::move(next.strings));
     }
+    run.possible = possible && line_holds_one(run.strings);
     if (run.exact) return run;
     keep_rarer(best, std::move(run.strings));
-    return {.strings = std::move(best), .exact = false};
+    return {.strings = std::move(best), .exact = false, .possible = run.possible};
   }
 
   Literals repeated(Literals part) {
     if (take("?")) {
       part.strings.emplace_back();
+      part.possible = true;
     } else if (take("+")) {
       part.exact = false;
     } else if (take("*")) {
@@ -149,7 +167,11 @@ class LiteralParser {
   }
 
   Literals group() {
-    if (take("?") && skip_past(":>)") == ')') return {};
+    if (take("?") && skip_past(":>)") == ')') {
+      // RE2 applies a repetition after flags to whatever came before them.
+      if (rest_.find_first_of("?*+{") == 0) give_up();
+      return {};
+    }
     if (++depth_ > kDeepestGroup) give_up();
     Literals inner = alternatives();
     --depth_;
@@ -200,6 +222,8 @@ class LiteralParser {
   }
 
   std::string_view rest_;
+  std::string_view line_;
+  bool any_case_;
   int depth_ = 0;
   bool failed_ = false;
 };
@@ -207,7 +231,13 @@ class LiteralParser {
 }  // namespace
 
 std::vector<std::string> required_literals(std::string_view pattern) {
-  return LiteralParser(pattern).parse();
+  auto strings = LiteralParser(pattern, {}).parse().strings;
+  if (shortest(strings) < kShortestLiteral) strings.clear();
+  return strings;
+}
+
+bool may_match(std::string_view pattern, std::string_view line) {
+  return LiteralParser(pattern, line).parse().possible;
 }
 
 }  // namespace diag

@@ -16,6 +16,9 @@ inline constexpr size_t kShortestSifted = 7;
 // does. Empty if there are none of kShortestLiteral bytes or more.
 [[nodiscard]] std::vector<std::string> required_literals(std::string_view pattern);
 
+// False if `line` lacks some literal text, however short, that every match of `pattern` needs.
+[[nodiscard]] bool may_match(std::string_view pattern, std::string_view line);
+
 // Whether any part of the pattern is matched without regard to case.
 [[nodiscard]] inline bool ignores_case(std::string_view pattern) {
   return pattern.find("(?i") != std::string_view::npos;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "epilog/inspect/signatures/literals.h"
 #include "epilog/inspect/signatures/signature.h"
 
 namespace diag {
@@ -11,13 +12,20 @@ const RE2& Pattern::compiled() const {
   return *compiled_;
 }
 
+// Compiling costs as much as a dozen looks at the literals, and most patterns meet only a few
+// lines.
+bool Pattern::is_ruled_out(std::string_view text) const {
+  constexpr int kLooksBeforeCompiling = 6;
+  return empty() || (!compiled_ && ++looks_ <= kLooksBeforeCompiling && !may_match(source_, text));
+}
+
 bool Pattern::matches(std::string_view text) const {
-  return !empty() && RE2::PartialMatch({text.data(), text.size()}, compiled());
+  return !is_ruled_out(text) && RE2::PartialMatch({text.data(), text.size()}, compiled());
 }
 
 std::optional<std::string_view> Pattern::find(std::string_view text) const {
   re2::StringPiece match;
-  if (empty() ||
+  if (is_ruled_out(text) ||
       !compiled().Match({text.data(), text.size()}, 0, text.size(), RE2::UNANCHORED, &match, 1)) {
     return std::nullopt;
   }

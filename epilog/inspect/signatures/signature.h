@@ -19,7 +19,7 @@ namespace diag {
 
 using Captures = std::map<std::string, std::string>;
 
-// A regular expression that is compiled when it is first used. One that does not compile, like an
+// A regular expression that is compiled when it is first needed. One that does not compile, like an
 // empty one, matches nothing.
 class Pattern {
  public:
@@ -38,9 +38,11 @@ class Pattern {
 
  private:
   const re2::RE2& compiled() const;
+  [[nodiscard]] bool is_ruled_out(std::string_view text) const;
 
   std::string source_;
   mutable std::shared_ptr<const re2::RE2> compiled_;
+  mutable int looks_ = 0;
 };
 
 struct Wording {

@@ -149,10 +149,22 @@ TEST_CASE("literals are the longest that every match must hold") {
   CHECK(required_literals("abcd*").empty());
 }
 
+TEST_CASE("a line is ruled out if it lacks any literal of every alternative") {
+  const auto pattern = R"(cd: (?P<path>.+): No such file|(?:line \d+: )?can't cd)";
+  CHECK(may_match(pattern, "bash: cd: data: No such file"));
+  CHECK(may_match(pattern, "can't cd"));
+  CHECK_FALSE(may_match(pattern, "cat: data: No such file"));
+  CHECK_FALSE(may_match(pattern, "CAN'T CD"));
+  CHECK(may_match("(?i)can't cd", "CAN'T CD"));
+  CHECK(may_match("(?i)échec", "ÉCHEC"));
+  CHECK(may_match("(unclosed", "anything"));
+}
+
 TEST_CASE("the prefilter passes every line that a random pattern matches") {
   const std::vector<std::string> atoms{
-      "ab",   "abab", "ba", "b", "A", "é",   ".",      "\\.",     "\\w",    "\\b",  "[ab]",
-      "[^a]", "|",    "?",  "*", "+", "{2}", "(ab|b)", "(?:aab)", "(?i:a)", "\\x61"};
+      "ab",    "abab",  "ba",         "b",     "A",    "é", ".",   "\\.",    "\\w",     "\\b",
+      "[ab]",  "[^a]",  "|",          "?",     "*",    "+", "{2}", "(ab|b)", "(?:aab)", "(?i:a)",
+      "\\x61", "(a.A)", "(?:A.+é|b)", "{0,2}", "(?i)", "^", "$",   "??"};
   const std::vector<std::string> letters{"a", "b", "ab", "abab", "A", ".", "é"};
   std::mt19937 random(1);
   const auto some = [&](const auto& pieces, int count) {
@@ -160,9 +172,9 @@ TEST_CASE("the prefilter passes every line that a random pattern matches") {
     while (count-- > 0) text += pieces[random() % pieces.size()];
     return text;
   };
-  for (int round = 0; round < 1500; ++round) {
+  for (int round = 0; round < 4000; ++round) {
     const std::string pattern = some(atoms, 5);
-    const std::string line = some(letters, 40);
+    const std::string line = some(letters, 1 << (round % 6));
     CAPTURE(pattern, line);
     REQUIRE(literals_are_sound(pattern, line));
   }
