@@ -21,12 +21,14 @@ BUILD_RPM = """
     release=$(dpkg-query -Wf '${source:Upstream-Version}' libslurm-dev | cut -d. -f1,2)
     rpmbuild -tb --nodeps --define "_topdir $PWD/top" --define "slurm_release $release" $name.tar.gz
     cp top/RPMS/*/$name-*.rpm out/slurm-diag.rpm"""
-# A copy of Slurm's headers and library stands for a Slurm under its own prefix.
+# A copy of Slurm's headers and library stands for a Slurm under its own prefix. It is outside
+# the source, since CMake gives no run path to a folder inside it.
 BUILD_UNDER_PREFIX = """
-    mkdir -p slurm/include slurm/lib
+    mkdir -p source slurm/include slurm/lib
+    mv CMakeLists.txt common epilog packaging plugin source
     cp -r /usr/include/slurm slurm/include
     cp -P /usr/lib/*/libslurm.so* slurm/lib
-    cmake -B build -DSLURM_PREFIX=$PWD/slurm -DCMAKE_INSTALL_PREFIX=/opt/slurm-diag -DCMAKE_UNITY_BUILD=ON
+    cmake -S source -B build -DSLURM_PREFIX=$PWD/slurm -DCMAKE_INSTALL_PREFIX=/opt/slurm-diag -DCMAKE_UNITY_BUILD=ON
     cmake --build build --parallel $(nproc)
     DESTDIR=$PWD/stage cmake --install build
     tar cf out/files.tar $PWD/slurm -C stage opt/slurm-diag
