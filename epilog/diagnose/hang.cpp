@@ -78,7 +78,7 @@ bool srun_is_queued(const Steps& steps) {
   return std::ranges::count(waiters(steps), "srun", &LiveProcess::name) > std::ssize(ids);
 }
 
-std::string tell_waits(const Steps& steps, bool several_nodes) {
+std::string tell_waits(const Steps& steps, bool queued, bool several_nodes) {
   constexpr size_t kMostPhrases = 4;
   std::vector<std::string> phrases;
   for (const auto* step : steps) {
@@ -87,14 +87,14 @@ std::string tell_waits(const Steps& steps, bool several_nodes) {
         phrases.push_back(phrase + (several_nodes ? on_node(step->node) : ""));
     }
   }
-  if (srun_is_queued(steps)) {
+  if (queued) {
     phrases.insert(phrases.begin(),
                    "an srun was waiting for CPUs or memory that another step held");
   }
   return phrases.empty() ? "" : fmt::format(" At the end, {}.", join_words(phrases, kMostPhrases));
 }
 
-std::string advise_on_wait(const Steps& steps) {
+std::string advise_on_wait(const Steps& steps, bool queued) {
   const auto has = [&](Wait wait) {
     return any_waiter(steps, [&](const LiveProcess& process) {
       return process.wait == wait && process.name != "srun";
@@ -103,7 +103,7 @@ std::string advise_on_wait(const Steps& steps) {
   if (has(Wait::disk))
     return "A filesystem stopped answering. Send this report to the cluster's support, and submit "
            "the job again once it is back.";
-  if (srun_is_queued(steps))
+  if (queued)
     return "Each step holds its CPUs and memory until it ends. To run steps side by side, give "
            "each srun a share (--exact -n1 --mem=...), or let them share with --overlap.";
   if (has(Wait::input))
@@ -178,19 +178,21 @@ std::optional<Verdict> judge_spin(const Case& c, const Steps& steps) {
 std::optional<Verdict> judge_idle(const Case& c, const Steps& steps) {
   const Millis since = c.usage.idle_since;
   if (!c.usage.is_long_tail(since) || waits_for_work_elsewhere(c, steps)) return std::nullopt;
-  const bool blocked = any_waiter(steps, is_blocked) || srun_is_queued(steps);
+  const bool queued = srun_is_queued(steps) || log_ends_with_queued_srun(c.facts);
+  const bool blocked = queued || any_waiter(steps, is_blocked);
   if (!blocked && (c.state == JobState::cancelled || sleeps_on_purpose(c, steps)))
     return std::nullopt;
   const bool on_disk =
       any_waiter(steps, [](const LiveProcess& process) { return process.wait == Wait::disk; });
-  return Verdict{.confidence = blocked ? Confidence::likely : Confidence::possible,
-                 .owner = on_disk ? Owner::site : Owner::user,
-                 .headline = fmt::format("hung: it did nothing for its last {}",
-                                         show_duration(c.usage.ended - since)),
-                 .at = since,
-                 .events = {{since, "From here on there was no CPU use, I/O or output." +
-                                        tell_waits(steps, c.facts.summary.nodes_reported > 1)}},
-                 .advice = {{advise_on_wait(steps)}}};
+  return Verdict{
+      .confidence = blocked ? Confidence::likely : Confidence::possible,
+      .owner = on_disk ? Owner::site : Owner::user,
+      .headline =
+          fmt::format("hung: it did nothing for its last {}", show_duration(c.usage.ended - since)),
+      .at = since,
+      .events = {{since, "From here on there was no CPU use, I/O or output." +
+                             tell_waits(steps, queued, c.facts.summary.nodes_reported > 1)}},
+      .advice = {{advise_on_wait(steps, queued)}}};
 }
 
 }  // namespace

@@ -48,18 +48,20 @@ std::span<const Sample> samples_before_ending(const Facts& facts, const Usage& u
   return samples.empty() ? samples : samples_until(samples.first(samples.size() - 1), until);
 }
 
-auto quiet_interval(const Facts& facts) {
-  return [nodes = std::max(1, facts.summary.nodes_reported)](const Sample& before,
-                                                             const Sample& after) {
-    return after.output <= before.output &&
+auto quiet_interval(const Facts& facts, bool output_counts = true) {
+  return [output_counts, nodes = std::max(1, facts.summary.nodes_reported)](const Sample& before,
+                                                                            const Sample& after) {
+    return (after.output <= before.output || !output_counts) &&
            ratio((after.io - before.io) * kSecond, after.at - before.at) <
                kQuietBytesPerSecond * nodes;
   };
 }
 
+// An srun that waits for resources says so again every minute or two, which is no progress.
 auto idle_interval(const Facts& facts) {
-  return [quiet = quiet_interval(facts), nodes = std::max(1, facts.summary.nodes_reported)](
-             const Sample& before, const Sample& after) {
+  return [quiet = quiet_interval(facts, !log_ends_with_queued_srun(facts)),
+          nodes = std::max(1, facts.summary.nodes_reported)](const Sample& before,
+                                                             const Sample& after) {
     return quiet(before, after) &&
            ratio(after.cpu - before.cpu, after.at - before.at) < kIdleCpus * nodes &&
            ratio(after.cpu_stall - before.cpu_stall, after.at - before.at) < kStarvedShare;
@@ -165,6 +167,15 @@ Bytes memory_growth(std::span<const Sample> timeline, Millis moment) {
     level = next;
   }
   return static_cast<Bytes>(ratio(rise, last.at - first.at) * kHour);
+}
+
+bool log_ends_with_queued_srun(const Facts& facts) {
+  return std::ranges::any_of(facts.logs, [](const LogFile& log) {
+    return std::ranges::any_of(log.findings, [&](const Finding& finding) {
+      return finding.signature == "slurm-step-waiting" && !finding.dismissed &&
+             finding.work >= log.work;
+    });
+  });
 }
 
 double cpus_since(const StepRecord& step, Millis since) {

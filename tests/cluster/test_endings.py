@@ -68,6 +68,7 @@ def test_warning_that_reached_nobody(job):
     file_lock=(Job("exec 3>l; flock 3; flock l true", "--time=1"), "a lock on a file"),
     lock=(Job("python3 d.py", "--time=1", files={"d.py": DEADLOCK}), "waiting on a lock"),
     cpus=(Job("srun sleep 600 & sleep 5; srun true", "--time=1"), "another step held"),
+    cpus_for_long=(Job("srun sleep 600 & sleep 5; srun true", "--time=3"), "another step held"),
 )
 def test_hang(job, wait):
     assert (job.state, job.cause) == ("TIMEOUT", "hang")

@@ -31,6 +31,32 @@ TEST_CASE("waiting for disks is named as what slowed a job") {
   CHECK(s.says("75% of its time waiting for disk I/O"));
 }
 
+TEST_CASE("the repeated notices of a queued srun are no progress") {
+  Scenario s(8 * kHour);
+  s.times_out();
+  s.cpus = [](Millis) { return 0; };
+  s.logs = {
+      {.findings = {
+           {.signature = "slurm-step-waiting", .cause = Cause::hang, .kind = LineKind::warning}}}};
+  SECTION("so an idle job has hung") {
+    CHECK(s.says("hang (likely"));
+    CHECK(s.says("that another step held"));
+    CHECK_FALSE(s.says("--time="));
+  }
+  SECTION("but a job whose other step computes has not") {
+    s.cpus = [](Millis) { return 7.5; };
+    CHECK(s.cause() == "time-limit");
+  }
+  SECTION("nor has one that wrote more afterwards") {
+    s.logs.front().work = 1;
+    CHECK(s.cause() == "time-limit");
+  }
+  SECTION("nor one whose step started after all") {
+    s.logs.front().findings.front().dismissed = true;
+    CHECK(s.cause() == "time-limit");
+  }
+}
+
 TEST_CASE("an idle job") {
   Scenario s(8 * kHour);
   s.times_out();
