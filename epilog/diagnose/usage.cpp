@@ -170,12 +170,16 @@ Bytes memory_growth(std::span<const Sample> timeline, Millis moment) {
 }
 
 bool log_ends_with_queued_srun(const Facts& facts) {
-  return std::ranges::any_of(facts.logs, [](const LogFile& log) {
+  const auto ends_so = [](const LogFile& log) {
     return std::ranges::any_of(log.findings, [&](const Finding& finding) {
       return finding.signature == "slurm-step-waiting" && !finding.dismissed &&
              finding.work >= log.work;
     });
-  });
+  };
+  // Nothing dates another log's lines, so they may be progress that was made meanwhile.
+  const auto may_have_gone_on = [&](const LogFile& log) { return log.work > 0 && !ends_so(log); };
+  return std::ranges::any_of(facts.logs, ends_so) &&
+         std::ranges::none_of(facts.logs, may_have_gone_on);
 }
 
 double cpus_since(const StepRecord& step, Millis since) {

@@ -51,6 +51,10 @@ TEST_CASE("the repeated notices of a queued srun are no progress") {
     s.logs.front().work = 1;
     CHECK(s.cause() == "time-limit");
   }
+  SECTION("nor one whose progress goes to another log than the notices") {
+    s.logs.push_back({.work = 480});
+    CHECK(s.cause() == "time-limit");
+  }
   SECTION("nor one whose step started after all") {
     s.logs.front().findings.front().dismissed = true;
     CHECK(s.cause() == "time-limit");
