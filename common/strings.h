@@ -47,10 +47,4 @@ inline std::string_view take_until(std::string_view& text, char separator) {
   return path.substr(path.rfind('/') + 1);
 }
 
-// Whether `path` is `folder` or lies in it, by name alone.
-[[nodiscard]] inline bool is_beneath(std::string_view path, std::string_view folder) {
-  if (folder.empty() || !path.starts_with(folder)) return false;
-  return folder.ends_with('/') || path.size() == folder.size() || path[folder.size()] == '/';
-}
-
 }  // namespace diag

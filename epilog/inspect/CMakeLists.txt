@@ -1,4 +1,4 @@
-diag_library(diag_inspect diag_common diag_text PkgConfig::RE2 diag_gather)
+diag_library(diag_inspect diag_common diag_text diag_gather)
 
 # The built-in signatures are part of the library, parsed once by this program.
 add_executable(digest_signatures signatures/main.cpp signatures/digest.cpp signatures/file.cpp

@@ -116,7 +116,7 @@ IfNewer settle_with(const std::optional<StoredReport>& earlier, const Parcel& pa
 Result<Fd> open_report_folder(const std::string& path, const Parcel& parcel) {
   const auto is_private = [&](const std::string& name) {
     return std::ranges::any_of(parcel.private_mounts,
-                               [&](const std::string& mount) { return is_beneath(name, mount); });
+                               [&](const std::string& mount) { return is_within(name, mount); });
   };
   const Error refusal{"It was private to the job"};
   if (is_private(path)) return refusal;

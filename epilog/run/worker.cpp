@@ -154,7 +154,7 @@ void run_worker(Task task, const Config& config, const Channel& root, Millis dea
 bool may_hold_end_notice(const Facts& facts) {
   const auto& context = facts.summary.context;
   const auto& path = facts.job.stderr_path;
-  const auto hides_it = [&](const std::string& mount) { return is_beneath(path, mount); };
+  const auto hides_it = [&](const std::string& mount) { return is_within(path, mount); };
   if (!context || std::ranges::any_of(context->private_mounts, hides_it)) return true;
   const auto file = open_regular(path);
   if (!file) return true;

@@ -38,12 +38,16 @@ bool is_invisible(int code) {
          category == UTF8PROC_CATEGORY_ZL || category == UTF8PROC_CATEGORY_ZP;
 }
 
-bool is_plain(char c) { return c >= ' ' && c <= '~'; }
+bool is_printable(char c) { return c >= ' ' && c <= '~'; }
 
 }  // namespace
 
+bool is_plain(std::string_view raw) {
+  return std::ranges::all_of(raw, [](char c) { return is_printable(c); });
+}
+
 std::string clean(std::string_view raw) {
-  if (std::ranges::all_of(raw, is_plain)) return std::string(raw);
+  if (is_plain(raw)) return std::string(raw);
   std::string text;
   text.reserve(raw.size());
   while (!raw.empty()) {
@@ -73,7 +77,7 @@ std::string shell_quote(std::string_view raw) {
   for (const char c : raw) {
     if (printable) {
       word += c == '\'' ? std::string("'\\''") : std::string(1, c);
-    } else if (is_plain(c) && c != '\'' && c != '\\') {
+    } else if (is_printable(c) && c != '\'' && c != '\\') {
       word += c;
     } else {
       word += c == '\r' ? "\\r" : fmt::format("\\x{:02x}", static_cast<unsigned char>(c));

@@ -7,6 +7,9 @@
 
 namespace diag {
 
+// Whether it is all printable ASCII, which needs no cleaning.
+[[nodiscard]] bool is_plain(std::string_view raw);
+
 // Valid UTF-8 without terminal escapes, control characters or bidi controls. A tab or newline
 // becomes a space.
 [[nodiscard]] std::string clean(std::string_view raw);

@@ -57,19 +57,6 @@ std::vector<ByteRange> ranges_to_read(Bytes start, Bytes size, const std::vector
   return merged;
 }
 
-std::int64_t count_lines(std::string_view text) {
-  // Blocks of a fixed size, counted in a byte, are what compilers turn into vector code at -O2.
-  constexpr size_t kBlock = 128;
-  std::int64_t lines = 0;
-  for (; text.size() >= kBlock; text.remove_prefix(kBlock)) {
-    const char* const block = text.data();
-    std::uint8_t in_block = 0;
-    for (size_t i = 0; i < kBlock; ++i) in_block += block[i] == '\n' ? 1 : 0;
-    lines += in_block;
-  }
-  return lines + std::ranges::count(text, '\n');
-}
-
 // Judged by the start of the input. A hole of zeros there does not count if text follows.
 std::string why_not_text(std::string_view start) {
   constexpr size_t kSample = 4 * kKiB;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <unordered_map>
 
 #include "common/strings.h"
 #include "epilog/inspect/signatures/signature.h"
@@ -90,50 +91,115 @@ std::string bounded(std::string_view raw) {
   return std::string(head) + " ..." + std::string(tail);
 }
 
-void add_line(std::string_view raw, LogLine line, LogLines& lines) {
+std::string made_visible(std::string_view raw) {
   std::string visible = bounded(raw);
   for (size_t at = 0; (at = visible.find('\r', at)) != std::string::npos;)
     visible.replace(at, 1, "\\r");
-  line.text = clean(visible);
-  line.text.erase(line.text.find_last_not_of(' ') + 1);
-  // The blank lets a label with nothing after it be seen as one.
-  const size_t prefix = line_prefix().find(line.text + ' ').value_or("").size();
-  const size_t start = line.text.find_first_not_of(' ', prefix);
-  if (start == std::string::npos) return;
-  line.start = start;
-  line.indented = start > prefix;
-  lines.push_back(std::move(line));
+  return clean(visible);
 }
 
-void add_redraws(std::string_view raw, std::int64_t number, Bytes offset, LogLines& lines) {
-  raw = raw.substr(0, raw.find_last_not_of('\r') + 1);
-  const bool may_be_stray = static_cast<size_t>(std::ranges::count(raw, '\r')) <= kMostStrayReturns;
-  const size_t lines_before = lines.size();
-  for (size_t start = 0, end = 0; start < raw.size(); start = end + 1) {
-    end = raw.find('\r', start);
-    while (may_be_stray && end != std::string_view::npos && is_stray_return(raw, end)) {
-      end = raw.find('\r', end + 1);
-    }
-    end = std::min(end, raw.size());
-    const size_t count = lines.size();
-    add_line(raw.substr(start, end - start),
-             {.number = number, .offset = offset + static_cast<Bytes>(start)}, lines);
-    if (lines.size() > count && count > lines_before) lines[count - 1].redrawn = true;
+// The hash and the equality of texts in which all digits count as one.
+struct ButForDigits {
+  static char blur(char c) { return c >= '0' && c <= '9' ? '0' : c; }
+
+  size_t operator()(std::string_view text) const {
+    std::uint64_t hash = 0;
+    for (const char c : text) hash = hash_on(hash, blur(c));
+    return hash;
   }
-}
+
+  bool operator()(std::string_view one, std::string_view other) const {
+    return std::ranges::equal(one, other, [](char a, char b) { return a == b || blur(a) == blur(b); });
+  }
+};
+
+class LineSplitter {
+ public:
+  LogLines split(const Excerpt& excerpt) && {
+    std::string_view rest = excerpt.text;
+    lines_.reserve(count_lines(rest) + 1);
+    for (std::int64_t number = excerpt.first_line; !rest.empty(); number += number > 0 ? 1 : 0) {
+      // A file that was truncated while open has a hole of zeros before its next words.
+      rest.remove_prefix(std::min(rest.find_first_not_of('\0'), rest.size()));
+      const Bytes offset = excerpt.offset + static_cast<Bytes>(excerpt.text.size() - rest.size());
+      const auto raw = take_until(rest, '\n');
+      if (raw.size() <= kLongestLine && is_plain(raw)) {
+        add({.text = raw, .number = number, .offset = offset});
+      } else {
+        add_redraws(raw, number, offset);
+      }
+    }
+    return std::move(lines_);
+  }
+
+ private:
+  [[nodiscard]] const LogLine* twin_of(std::string_view text) const {
+    if (!lines_.empty() && ButForDigits()(text, lines_.back().text)) return &lines_.back();
+    const auto first = forms_.find(text);
+    return first == forms_.end() ? nullptr : &lines_[first->second];
+  }
+
+  // False for a blank one.
+  bool add(LogLine line) {
+    line.text = line.text.substr(0, line.text.find_last_not_of(' ') + 1);
+    if (line.text.empty()) return false;
+    if (const LogLine* twin = twin_of(line.text)) {
+      line.form = twin->form;
+      line.start = twin->start;
+      line.indented = twin->indented;
+      lines_.push_back(std::move(line));
+      return true;
+    }
+    // The blank lets a label with nothing after it be seen as one.
+    const size_t prefix = line_prefix().find(std::string(line.text) + ' ').value_or("").size();
+    const size_t start = line.text.find_first_not_of(' ', prefix);
+    if (start == std::string::npos) return false;
+    line.form = forms_.size();
+    line.start = start;
+    line.indented = start > prefix;
+    forms_.emplace(line.text, lines_.size());
+    lines_.push_back(std::move(line));
+    return true;
+  }
+
+  void add_redraws(std::string_view raw, std::int64_t number, Bytes offset) {
+    raw = raw.substr(0, raw.find_last_not_of('\r') + 1);
+    const bool may_be_stray =
+        static_cast<size_t>(std::ranges::count(raw, '\r')) <= kMostStrayReturns;
+    const size_t lines_before = lines_.size();
+    for (size_t start = 0, end = 0; start < raw.size(); start = end + 1) {
+      end = raw.find('\r', start);
+      while (may_be_stray && end != std::string_view::npos && is_stray_return(raw, end)) {
+        end = raw.find('\r', end + 1);
+      }
+      end = std::min(end, raw.size());
+      auto cleaned = std::make_unique<const std::string>(made_visible(raw.substr(start, end - start)));
+      const std::string_view text = *cleaned;
+      const size_t count = lines_.size();
+      const bool added = add({text, std::move(cleaned), number, offset + static_cast<Bytes>(start)});
+      if (added && count > lines_before) lines_[count - 1].redrawn = true;
+    }
+  }
+
+  LogLines lines_;
+  std::unordered_map<std::string_view, size_t, ButForDigits, ButForDigits> forms_;  // Its first line.
+};
 
 }  // namespace
 
-LogLines split_lines(const Excerpt& excerpt) {
-  LogLines lines;
-  std::string_view rest = excerpt.text;
-  for (std::int64_t number = excerpt.first_line; !rest.empty(); number += number > 0 ? 1 : 0) {
-    // A file that was truncated while open has a hole of zeros before its next words.
-    rest.remove_prefix(std::min(rest.find_first_not_of('\0'), rest.size()));
-    const Bytes offset = excerpt.offset + static_cast<Bytes>(excerpt.text.size() - rest.size());
-    add_redraws(take_until(rest, '\n'), number, offset, lines);
+LogLines split_lines(const Excerpt& excerpt) { return LineSplitter().split(excerpt); }
+
+std::int64_t count_lines(std::string_view text) {
+  // Blocks of a fixed size, counted in a byte, are what compilers turn into vector code at -O2.
+  constexpr size_t kBlock = 128;
+  std::int64_t lines = 0;
+  for (; text.size() >= kBlock; text.remove_prefix(kBlock)) {
+    const char* const block = text.data();
+    std::uint8_t in_block = 0;
+    for (size_t i = 0; i < kBlock; ++i) in_block += block[i] == '\n' ? 1 : 0;
+    lines += in_block;
   }
-  return lines;
+  return lines + std::ranges::count(text, '\n');
 }
 
 std::string shape_of(std::string_view message) {

@@ -2,9 +2,10 @@
 #pragma once
 
 #include <cstdint>
-#include <deque>
+#include <memory>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "common/units.h"
 
@@ -18,21 +19,34 @@ struct Excerpt {
 };
 
 struct LogLine {
-  std::string text;  // Clean, and of bounded length.
+  std::string_view text;  // Clean, and of bounded length. It lies in the excerpt, or in `cleaned`.
+  std::unique_ptr<const std::string> cleaned;
   std::int64_t number = 0;
   Bytes offset = 0;
   double work = 0;          // See Finding::work.
+  // Lines that differ only in digits have one form, so what is worked out for one serves them all.
+  // Forms are numbered from 0, as they first appear.
+  std::uint32_t form = 0;
   std::uint16_t start = 0;  // Of the message, after any rank label, timestamp and blanks.
   bool indented = false;
   bool redrawn = false;  // A later state of its progress bar replaced it.
 
-  [[nodiscard]] std::string_view message() const { return std::string_view(text).substr(start); }
+  [[nodiscard]] std::string_view message() const { return text.substr(start); }
 };
 
-using LogLines = std::deque<LogLine>;
+using LogLines = std::vector<LogLine>;
 
 // Without the blank ones. Each redraw of a progress bar is a line of its own.
 [[nodiscard]] LogLines split_lines(const Excerpt& excerpt);
+LogLines split_lines(Excerpt&&) = delete;  // The lines would outlive their text.
+
+// One step of FNV-1a.
+[[nodiscard]] inline std::uint64_t hash_on(std::uint64_t hash, std::uint64_t value) {
+  constexpr std::uint64_t kPrime = 0x100000001b3;
+  return (hash ^ value) * kPrime;
+}
+
+[[nodiscard]] std::int64_t count_lines(std::string_view text);
 
 // What is left of a message without the words that change from run to run: numbers and dates.
 [[nodiscard]] std::string shape_of(std::string_view message);

@@ -72,11 +72,11 @@ bool is_source_text(const LogLine& line) {
   return (line.indented && line.message().contains("echo ")) || statement.matches(line.message());
 }
 
-Mark mark_line(const LogLines& lines, size_t index, const SignatureSet& signatures) {
+Mark mark_line(const LogLines& lines, size_t index, const std::vector<const Signature*>& matches) {
   const auto message = lines[index].message();
   Mark mark;
   const Signature* recovery = nullptr;
-  for (const Signature* match : signatures.matching(message)) {
+  for (const Signature* match : matches) {
     if (Captures unused; !neighbours_fit(*match, lines, index, unused)) continue;
     auto& best = match->kind == LineKind::recovery ? recovery : mark.signature;
     if (!best || outranks(*match, *best, message)) best = match;
@@ -153,6 +153,7 @@ bool is_python_frame(std::string_view message) {
 
 std::vector<Mark> mark_lines(const LogLines& lines, const SignatureSet& signatures) {
   std::vector<Mark> marks(lines.size());
+  std::vector<SignatureSet::FormMemory> forms(lines.size());
   for (size_t i = 0; i < lines.size(); ++i) {
     // Source text is indented more deeply than the frame that it belongs to.
     const bool is_source = i > 0 && marks[i - 1].in_traceback && lines[i].indented &&
@@ -163,9 +164,10 @@ std::vector<Mark> mark_lines(const LogLines& lines, const SignatureSet& signatur
                           (marks[i - 1].in_traceback || opens_traceback(lines[i - 1].message()));
     if (is_source || is_boxed || is_python_frame(message)) {
       marks[i].in_traceback = true;
-    } else {
-      marks[i] = mark_line(lines, i, signatures);
+      continue;
     }
+    const auto matches = signatures.matching(message, forms[lines[i].form]);
+    if (!matches.empty()) marks[i] = mark_line(lines, i, matches);
   }
   for (size_t i = 0; i <= lines.size(); ++i) {
     const bool fails_here =

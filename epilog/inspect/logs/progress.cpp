@@ -1,12 +1,11 @@
 #include "epilog/inspect/logs/progress.h"
 
-#include <re2/re2.h>
-
 #include <algorithm>
 #include <cctype>
 #include <charconv>
 
 #include "common/strings.h"
+#include "epilog/inspect/signatures/signature.h"
 
 namespace diag {
 namespace {
@@ -15,8 +14,8 @@ constexpr size_t kMostSeries = 64;
 constexpr std::int64_t kPercent = 100;
 
 // A label without digits, then the two numbers. Capturing them would take several times as long.
-const RE2& count_pattern() {
-  static const RE2 pattern(
+const Pattern& count_pattern() {
+  static const Pattern pattern(
       R"((?i)(?:(?:epoch|step|iter|batch|chunk|sample|frame|trial|round|fold|generation|cycle|run)"
       R"(|task|file|simulation|process|complete|finish|done|progress)[a-z]*[\s:=#\[(]*|\| *|^\[?))"
       R"(\d{1,12}(?: ?/ ?| of | out of )\d{1,12}(?:$|[^\d/.]|\.(?:$|\D)))");
@@ -39,31 +38,34 @@ std::int64_t take_number(std::string_view& text) {
   return number;
 }
 
-const RE2& percent_pattern() {
-  static const RE2 pattern(
-      R"((?i)progress[\s:=]*(\d{1,3})[.\d]* ?%|\b(\d{1,3})[.\d]* ?% (?:complete|done|finished))");
+const Pattern& percent_pattern() {
+  static const Pattern pattern(
+      R"((?i)progress[\s:=]*\d{1,3}(?:\.[.\d]*)? ?%|\b\d{1,3}(?:\.[.\d]*)? ?% (?:complete|done|finished))");
   return pattern;
 }
 
 }  // namespace
 
-void ProgressTracker::see(const LogLine& line) {
-  const auto message = line.message();
-  if (message.find_first_of("/%") == std::string_view::npos && !message.contains(" of ")) return;
-  re2::StringPiece rest(message.data(), message.size());
-  bool counted = false;
-  for (re2::StringPiece match;
-       count_pattern().Match(rest, 0, rest.size(), RE2::UNANCHORED, &match, 1);) {
-    std::string_view text(match.data(), match.size());
-    rest.remove_prefix(match.data() + match.size() - rest.data());
-    const auto label = label_of(text);
-    const auto done = take_number(text);
-    count(label, done, take_number(text), line);
-    counted = true;
+std::vector<CountPlace> find_counts(std::string_view message) {
+  std::vector<CountPlace> places;
+  if (!message.contains('/') && !message.contains('%') && !message.contains(" of ")) return places;
+  const auto add = [&](std::string label, const char* start) {
+    places.push_back({std::move(label), static_cast<size_t>(start - message.data())});
+  };
+  for (auto rest = message; const auto match = count_pattern().find(rest);) {
+    add(label_of(*match), match->data());
+    rest = {match->end(), rest.end()};
   }
-  if (std::string done, other; !counted && message.contains("%") &&
-                               RE2::PartialMatch(rest, percent_pattern(), &done, &other)) {
-    count("%", *leading_integer(done + other), kPercent, line);
+  if (!places.empty() || !message.contains('%')) return places;
+  if (const auto match = percent_pattern().find(message)) add("%", match->data());
+  return places;
+}
+
+void ProgressTracker::see(const LogLine& line, const std::vector<CountPlace>& places) {
+  for (const auto& place : places) {
+    auto text = line.message().substr(place.start);
+    const auto done = take_number(text);
+    count(place.label, done, place.label == "%" ? kPercent : take_number(text), line);
   }
 }
 
@@ -79,7 +81,8 @@ void ProgressTracker::count(const std::string& label, std::int64_t done, std::in
   }
   series->restarted = series->restarted || fraction < series->progress.last;
   series->progress.last = fraction;
-  series->progress.quote = {.line = line.number, .text = std::string(trim(line.text))};
+  series->progress.quote.line = line.number;
+  series->progress.quote.text = line.text.substr(line.text.find_first_not_of(' '));
 }
 
 std::optional<Progress> ProgressTracker::result() const {

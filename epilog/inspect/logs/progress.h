@@ -10,9 +10,18 @@
 
 namespace diag {
 
+// Where in a message a count's figures are.
+struct CountPlace {
+  std::string label;  // "%" for a percentage, which has no total.
+  size_t start = 0;
+};
+
+[[nodiscard]] std::vector<CountPlace> find_counts(std::string_view message);
+
 class ProgressTracker {
  public:
-  void see(const LogLine& line);
+  // `places` are those of this line, or of another of its form.
+  void see(const LogLine& line, const std::vector<CountPlace>& places);
 
   // The outermost count that only ever rose and is unfinished. Its quote names no file.
   [[nodiscard]] std::optional<Progress> result() const;

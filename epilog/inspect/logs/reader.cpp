@@ -63,13 +63,23 @@ bool sounds_like_error(std::string_view message) {
   return pattern.matches(message);
 }
 
+// What an ordinary line tells by its words, whatever its digits are.
+struct Form {
+  explicit Form(std::string_view message)
+      : work(work_shown_by(message)), counts(find_counts(message)) {}
+
+  double work;
+  std::vector<CountPlace> counts;
+  std::optional<std::string> shape;  // Once it has been needed.
+};
+
 // Sees where a second run of the script begins, by the return of a line that opened the first.
 class BannerWatch {
  public:
   void see_job_end() { job_ended_ = true; }
   void see_failure() { failed_ = true; }
 
-  bool starts_again(std::string_view message) {
+  bool starts_again(std::string_view message, Form& form) {
     static const Pattern about_the_job(R"((?i)\bjob[ _]?(?:id|\d|start)|slurm|starting job)");
     static const Pattern resuming(
         R"((?i)\b(?:resum(?:ing|ed)|restart(?:ing|ed)|continuing) (?:\w+ )?(?:from|at)\b|loading checkpoint)");
@@ -78,11 +88,11 @@ class BannerWatch {
       return true;
     }
     if (seen_ >= kBannerLines && banners_.empty()) return false;
-    auto shape = shape_of(message);
+    const std::string& shape = form.shape ? *form.shape : form.shape.emplace(shape_of(message));
     const auto known = std::ranges::find(banners_, shape);
     if (known == banners_.end()) {
       if (seen_++ < kBannerLines && !failed_ && !job_ended_ && !shape.empty()) {
-        banners_.push_back(std::move(shape));
+        banners_.push_back(shape);
       }
       return false;
     }
@@ -134,6 +144,7 @@ class LogReader {
   }
 
   void follow_ordinary_lines() {
+    std::vector<std::optional<Form>> forms;
     for (size_t i = 0; i < lines_.size(); ++i) {
       const Mark& mark = marks_[i];
       LogLine& line = lines_[i];
@@ -143,9 +154,12 @@ class LogReader {
       } else if (mark.stops || opens_traceback(line.message())) {
         banners_.see_failure();
       } else if (!mark.in_traceback && (!mark.signature || mark.is(LineKind::benign))) {
-        if (banners_.starts_again(line.message())) note_restart(i);
-        log_.work += work_shown_by(line.message());
-        progress_.see(line);
+        if (line.form >= forms.size()) forms.resize(line.form + 1);
+        auto& known = forms[line.form];
+        Form& form = known ? *known : known.emplace(line.message());
+        if (banners_.starts_again(line.message(), form)) note_restart(i);
+        log_.work += form.work;
+        progress_.see(line, form.counts);
       }
     }
   }

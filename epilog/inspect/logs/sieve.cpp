@@ -32,14 +32,13 @@ std::string_view first_piece(std::string_view text) {
   return end == std::string_view::npos ? piece : piece.substr(0, end + 1);
 }
 
-// FNV-1a, of a line whose numbers count only as zero or not, since 0 is the status that is well.
+// Of a line whose numbers count only as zero or not, since 0 is the status that is well.
 std::uint64_t hash_without_figures(std::string_view line, std::uint64_t seed) {
-  constexpr std::uint64_t kPrime = 0x100000001b3;
-  std::uint64_t hash = (seed + 1) * kPrime;
+  std::uint64_t hash = hash_on(0, seed + 1);
   bool in_number = false;
   for (const unsigned char c : line) {
     const bool is_digit = c >= '0' && c <= '9';
-    if (!is_digit || !in_number) hash = (hash ^ (is_digit && c != '0' ? '1' : c)) * kPrime;
+    if (!is_digit || !in_number) hash = hash_on(hash, is_digit && c != '0' ? '1' : c);
     in_number = is_digit || (in_number && (c == '.' || c == ':'));
   }
   return hash;
@@ -133,7 +132,8 @@ void LogSieve::try_hit(const LiteralIndex::Hit& hit, std::string_view text, size
 
 bool LogSieve::is_new_match(std::uint32_t owner, std::string_view raw_line) {
   auto& shapes = shapes_[owner];
-  for (const auto& line : split_lines({.text = std::string(raw_line)})) {
+  const Excerpt excerpt{.text = std::string(raw_line)};
+  for (const auto& line : split_lines(excerpt)) {
     if (!signatures_.all()[owner].matches(line.message())) continue;
     auto shape = shape_of(line.message());
     if (std::ranges::find(shapes, shape) != shapes.end()) continue;

@@ -18,7 +18,7 @@ namespace {
 bool is_from_own_computer(std::string_view path) {
   const bool has_drive =
       path.size() > 2 && path[1] == ':' && std::string_view("\\/").contains(path.substr(2, 1));
-  const auto holds = [&](std::string_view folder) { return is_beneath(path, folder); };
+  const auto holds = [&](std::string_view folder) { return is_within(path, folder); };
   return has_drive || holds("/Users") || holds("/Volumes") || holds("/mnt/c") ||
          holds("/content") || holds("/kaggle");
 }

@@ -20,9 +20,9 @@ constexpr auto kLocalScratch =
                                      "/localscratch", "/lscratch", "/scratch/local"});
 
 bool differs_from_job(const FileView& view, std::string_view path) {
-  const auto holds = [&](const std::string& mount) { return is_beneath(path, mount); };
-  return std::ranges::any_of(view.private_mounts, holds) || is_beneath(path, "/proc") ||
-         is_beneath(path, "/dev/fd") || (!view.on_job_node && !local_scratch_of(path).empty());
+  const auto holds = [&](const std::string& mount) { return is_within(path, mount); };
+  return std::ranges::any_of(view.private_mounts, holds) || is_within(path, "/proc") ||
+         is_within(path, "/dev/fd") || (!view.on_job_node && !local_scratch_of(path).empty());
 }
 
 }  // namespace
@@ -48,7 +48,7 @@ std::string parent_of(std::string_view path) {
 }
 
 bool is_system_path(std::string_view path) {
-  return std::ranges::any_of(kSystemFolders, [&](auto folder) { return is_beneath(path, folder); });
+  return std::ranges::any_of(kSystemFolders, [&](auto folder) { return is_within(path, folder); });
 }
 
 std::string nearest_existing(std::string_view path) {
@@ -73,7 +73,7 @@ std::vector<std::string> list_folder(const std::string& folder) {
 
 std::string_view local_scratch_of(std::string_view path) {
   const auto* found =
-      std::ranges::find_if(kLocalScratch, [&](auto folder) { return is_beneath(path, folder); });
+      std::ranges::find_if(kLocalScratch, [&](auto folder) { return is_within(path, folder); });
   return found == kLocalScratch.end() ? "" : *found;
 }
 

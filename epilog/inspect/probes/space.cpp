@@ -41,7 +41,7 @@ Mount mount_of(const std::string& path) {
   Mount best;
   while (const mntent* entry = table ? ::getmntent(table.get()) : nullptr) {
     const std::string_view folder = entry->mnt_dir;
-    if (is_beneath(real, folder) && folder.size() >= best.folder.size()) {
+    if (is_within(real, folder) && folder.size() >= best.folder.size()) {
       best = {entry->mnt_fsname, entry->mnt_dir, entry->mnt_type};
     }
   }

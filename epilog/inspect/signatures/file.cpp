@@ -125,6 +125,7 @@ Signature read_signature(toml::node& node) {
     reject(node, fmt::format("{} needs a cause", signature.id));
   }
   signature.literals = required_literals(signature.pattern.source());
+  signature.reads_figures = tells_digits_apart(signature.pattern.source());
   if (signature.literals.empty()) {
     reject(node, fmt::format("the pattern of {} is malformed, or has an alternative without {} "
                              "literal characters in a row",

@@ -48,22 +48,19 @@ constexpr auto kCommonness = [] {
 }();
 
 // Words that healthy logs are full of, and that many literals share.
-bool is_in_common_word(std::uint32_t gram) {
-  static const auto common = [] {
-    constexpr std::string_view kWords = " error: failed warning file loss step time memory ";
-    std::bitset<1U << kBucketBits> slots;
-    for (size_t i = 0; i + kShortestLiteral <= kWords.size(); ++i) {
-      slots.set(slot_of(gram_at(&kWords[i]), kBucketBits));
-    }
-    return slots;
-  }();
-  return common[slot_of(gram, kBucketBits)];
-}
+const auto kInCommonWord = [] {
+  constexpr std::string_view kWords = " error: failed warning file loss step time memory ";
+  std::bitset<1U << kBucketBits> slots;
+  for (size_t i = 0; i + kShortestLiteral <= kWords.size(); ++i) {
+    slots[slot_of(gram_at(&kWords[i]), kBucketBits)] = true;
+  }
+  return slots;
+}();
 
-int commonness(std::uint32_t gram) {
-  int sum = 0;
-  for (auto rest = gram; rest != 0; rest >>= CHAR_BIT) sum += kCommonness[rest & UCHAR_MAX];
-  return is_in_common_word(gram) ? 2 * sum : sum;
+inline int commonness(std::uint32_t gram) {
+  const auto of_byte = [&](int index) { return kCommonness[gram >> index * CHAR_BIT & UCHAR_MAX]; };
+  const int sum = of_byte(0) + of_byte(1) + of_byte(2) + of_byte(3);
+  return kInCommonWord[slot_of(gram, kBucketBits)] ? 2 * sum : sum;
 }
 
 }  // namespace

@@ -1,11 +1,9 @@
-// RE2 can find a pattern's literals too, but only after compiling it, which is the cost to avoid.
+// What a pattern needs of a line. RE2 can find its literals too, but only after compiling it.
 #include "epilog/inspect/signatures/literals.h"
 
 #include <algorithm>
-#include <cctype>
-#include <optional>
 
-#include "epilog/text/code_point.h"
+#include "epilog/inspect/signatures/syntax.h"
 
 namespace diag {
 namespace {
@@ -15,16 +13,14 @@ using Strings = std::vector<std::string>;
 constexpr size_t kMostVariants = 24;
 constexpr size_t kRareLength = 14;  // A longer literal is hardly rarer.
 constexpr size_t kLargestClass = 3;
-constexpr int kDeepestGroup = 32;
 
-// What a part of a pattern matches: exactly one of `strings`, or else text that holds one.
-struct Literals {
-  Strings strings{""};
-  bool exact = true;
-  bool possible = true;  // False if the line lacks any literal that the part needs.
-};
+bool is_wide(char c) { return (c & 0x80) != 0; }
 
-Literals any_text() { return {.exact = false}; }
+bool is_short_list(std::string_view members) {
+  const auto is_special = [](char c) { return c == '^' || c == '-' || c == '\\' || is_wide(c); };
+  return !members.empty() && members.size() <= kLargestClass &&
+         std::ranges::none_of(members, is_special);
+}
 
 size_t shortest(const Strings& strings) {
   return std::ranges::min_element(strings, {}, &std::string::size)->size();
@@ -46,198 +42,130 @@ Strings product(const Strings& heads, const Strings& tails) {
   return joined;
 }
 
-class LiteralParser {
- public:
-  LiteralParser(std::string_view pattern, std::string_view line)
-      : rest_(pattern), line_(line), any_case_(ignores_case(pattern)) {}
+struct RarestLiterals {
+  // It matches exactly one of `strings`, or else text that holds one.
+  struct Part {
+    Strings strings{""};
+    bool exact = true;
+  };
 
-  Literals parse() {
-    Literals all = alternatives();
-    return rest_.empty() && !failed_ ? std::move(all) : any_text();
+  static Part text(std::string_view characters) { return {{std::string(characters)}}; }
+  static Part anything() { return {.exact = false}; }
+  static Part any_times(const Part& /*part*/) { return anything(); }
+  static Part once_or_more(Part part) { return {std::move(part.strings), false}; }
+  static Part optional(Part part) { return either(std::move(part), {}); }
+
+  static Part one_of(std::string_view members) {
+    if (!is_short_list(members)) return anything();
+    Part each{.strings = {}};
+    for (const char member : members) each.strings.emplace_back(1, member);
+    return each;
   }
 
- private:
-  // Where case is ignored, any byte beyond ASCII may be a letter's other case.
-  [[nodiscard]] bool line_holds_one(const Strings& strings) const {
-    const auto is_wide = [](char c) { return (c & 0x80) != 0; };
-    const auto alike = [](char a, char b) { return (a | ' ') == (b | ' '); };
-    return std::ranges::any_of(strings, [&](const std::string& text) {
-      return line_.contains(text) ||
-             (any_case_ && (!std::ranges::search(line_, text, alike).empty() ||
-                            std::ranges::any_of(line_, is_wide)));
-    });
+  static Part either(Part one, const Part& other) {
+    one.exact = one.exact && other.exact;
+    one.strings.insert(one.strings.end(), other.strings.begin(), other.strings.end());
+    return one;
   }
 
-  bool take(std::string_view text) {
-    if (!rest_.starts_with(text)) return false;
-    rest_.remove_prefix(text.size());
-    return true;
-  }
-
-  // Removes everything up to and with one of `closers`, and returns the one that it found.
-  char skip_past(std::string_view closers) {
-    const size_t end = rest_.find_first_of(closers);
-    if (end == std::string_view::npos) return give_up();
-    const char closer = rest_[end];
-    rest_.remove_prefix(end + 1);
-    return closer;
-  }
-
-  char give_up() {
-    failed_ = true;
-    rest_ = {};
-    return 0;
-  }
-
-  Literals alternatives() {
-    Literals all = sequence();
-    while (take("|")) {
-      const Literals branch = sequence();
-      all.exact = all.exact && branch.exact;
-      all.possible = all.possible || branch.possible;
-      all.strings.insert(all.strings.end(), branch.strings.begin(), branch.strings.end());
-    }
-    return all;
-  }
-
-  Literals sequence() {
+  struct Sequence {
     Strings best{""};
-    Literals run;
-    bool possible = true;
-    while (!rest_.empty() && rest_[0] != '|' && rest_[0] != ')') {
-      Literals next = repeated(atom());
-      possible = possible && next.possible;
+    Part run;
+
+    void add(Part next) {
       const bool multiplies = next.strings.size() > 1;
       const bool joins = !multiplies || (shortest(run.strings) < kRareLength &&
                                          run.strings.size() * next.strings.size() <= kMostVariants);
       if (next.exact && joins) {
         run.strings = product(run.strings, next.strings);
-        continue;
+        return;
       }
-      possible = possible && line_holds_one(run.strings);
       keep_rarer(best, std::move(run.strings));
       run = {.strings = next.exact ? next.strings : Strings{""}, .exact = false};
       keep_rarer(best, std::move(next.strings));
     }
-    run.possible = possible && line_holds_one(run.strings);
-    if (run.exact) return run;
-    keep_rarer(best, std::move(run.strings));
-    return {.strings = std::move(best), .exact = false, .possible = run.possible};
+
+    Part end() {
+      if (run.exact) return std::move(run);
+      keep_rarer(best, std::move(run.strings));
+      return {.strings = std::move(best), .exact = false};
+    }
+  };
+};
+
+// Whether the line has the characters that a part needs, wherever they are.
+struct CouldMatch {
+  using Part = bool;
+
+  std::string_view line;
+  bool any_case = false;
+
+  [[nodiscard]] bool text(std::string_view characters) const {
+    const auto alike = [&](char a, char b) { return any_case ? (a | ' ') == (b | ' ') : a == b; };
+    // Any byte beyond ASCII may be part of a letter's other case.
+    return characters.empty() || !std::ranges::search(line, characters, alike).empty() ||
+           (any_case && std::ranges::any_of(line, is_wide));
   }
 
-  Literals repeated(Literals part) {
-    if (take("?")) {
-      part.strings.emplace_back();
-      part.possible = true;
-    } else if (take("+")) {
-      part.exact = false;
-    } else if (take("*")) {
-      part = any_text();
-    } else if (rest_.size() > 1 && rest_[0] == '{' && rest_[1] >= '0' && rest_[1] <= '9') {
-      skip_past("}");
-      part = any_text();
-    } else {
-      return part;
-    }
-    take("?");
-    return part;
+  [[nodiscard]] bool one_of(std::string_view members) const {
+    return !is_short_list(members) ||
+           std::ranges::any_of(members, [&](char member) { return text({&member, 1}); });
   }
 
-  Literals atom() {
-    if (take("(")) return group();
-    if (take("[")) return character_class();
-    if (take("\\")) return escape();
-    if (take(".")) return any_text();
-    if (take("^") || take("$")) return {};
-    // A run of plain text, less its last character if a repetition applies to that.
-    const size_t end = std::min(rest_.find_first_of("()[\\.^$|?*+{"), rest_.size());
-    std::string_view run = rest_.substr(0, end);
-    if (rest_.substr(end).find_first_of("?*+{") == 0 && end > 0) {
-      run = run.substr(0, last_character(run));
-    }
-    if (run.empty()) return {.strings = {std::string(take_code_point(rest_).bytes)}};
-    rest_.remove_prefix(run.size());
-    return {.strings = {std::string(run)}};
+  static bool anything() { return true; }
+  static bool either(bool one, bool other) { return one || other; }
+  static bool optional(bool /*part*/) { return true; }
+  static bool once_or_more(bool part) { return part; }
+  static bool any_times(bool /*part*/) { return true; }
+
+  struct Sequence {
+    bool all = true;
+    void add(bool part) { all = all && part; }
+    [[nodiscard]] bool end() const { return all; }
+  };
+};
+
+// Whether a part names some digit.
+struct NamesDigit {
+  using Part = bool;
+
+  static bool text(std::string_view characters) {
+    return std::ranges::any_of(characters, [](char c) { return c >= '0' && c <= '9'; });
   }
 
-  static size_t last_character(std::string_view text) {
-    size_t start = text.size() - 1;
-    while (start > 0 && (text[start] & 0xc0) == 0x80) --start;
-    return start;
+  static bool one_of(std::string_view members) {
+    const size_t all = members.find("0-9");
+    if (all == std::string_view::npos) return text(members);
+    return text(members.substr(0, all)) || text(members.substr(all + 3)) ||
+           members.substr(0, all).ends_with('-');
   }
 
-  Literals group() {
-    if (take("?") && skip_past(":>)") == ')') {
-      // RE2 applies a repetition after flags to whatever came before them.
-      if (rest_.find_first_of("?*+{") == 0) give_up();
-      return {};
-    }
-    if (++depth_ > kDeepestGroup) give_up();
-    Literals inner = alternatives();
-    --depth_;
-    if (!take(")")) give_up();
-    return inner;
-  }
+  static bool anything() { return false; }
+  static bool either(bool one, bool other) { return one || other; }
+  static bool optional(bool part) { return part; }
+  static bool once_or_more(bool part) { return part; }
+  static bool any_times(bool part) { return part; }
 
-  Literals character_class() {
-    const std::string_view start = rest_;
-    take("^");
-    take("]");
-    while (!rest_.empty() && rest_[0] != ']') {
-      if (take("[:")) {
-        skip_past("]");
-      } else {
-        rest_.remove_prefix(rest_[0] == '\\' && rest_.size() > 1 ? 2 : 1);
-      }
-    }
-    const std::string_view members = start.substr(0, start.size() - rest_.size());
-    if (!take("]")) give_up();
-    const auto is_special = [](char c) { return c == '^' || c == '-' || c == '\\' || (c & 0x80); };
-    if (members.empty() || members.size() > kLargestClass ||
-        std::ranges::any_of(members, is_special)) {
-      return any_text();
-    }
-    Literals each{.strings = {}};
-    for (const char member : members) each.strings.emplace_back(1, member);
-    return each;
-  }
-
-  Literals escape() {
-    if (rest_.empty() || rest_[0] == 'Q' || (rest_[0] >= '0' && rest_[0] <= '9')) {
-      give_up();
-      return any_text();
-    }
-    const char letter = rest_[0];
-    rest_.remove_prefix(1);
-    if (std::isalpha(static_cast<unsigned char>(letter)) == 0) return {.strings = {{letter}}};
-    if (letter == 'b') return {};
-    if (letter == 'x' || letter == 'p' || letter == 'P') {
-      if (take("{")) {
-        skip_past("}");
-      } else {
-        rest_.remove_prefix(std::min<size_t>(rest_.size(), letter == 'x' ? 2 : 1));
-      }
-    }
-    return any_text();
-  }
-
-  std::string_view rest_;
-  std::string_view line_;
-  bool any_case_;
-  int depth_ = 0;
-  bool failed_ = false;
+  struct Sequence {
+    bool any = false;
+    void add(bool part) { any = any || part; }
+    [[nodiscard]] bool end() const { return any; }
+  };
 };
 
 }  // namespace
 
 std::vector<std::string> required_literals(std::string_view pattern) {
-  auto strings = LiteralParser(pattern, {}).parse().strings;
-  if (shortest(strings) < kShortestLiteral) strings.clear();
-  return strings;
+  auto all = SyntaxWalk(pattern, RarestLiterals{}).read();
+  return all && shortest(all->strings) >= kShortestLiteral ? std::move(all->strings) : Strings();
 }
 
 bool may_match(std::string_view pattern, std::string_view line) {
-  return LiteralParser(pattern, line).parse().possible;
+  return SyntaxWalk(pattern, CouldMatch{line, ignores_case(pattern)}).read().value_or(true);
+}
+
+bool tells_digits_apart(std::string_view pattern) {
+  return SyntaxWalk(pattern, NamesDigit{}).read().value_or(true);
 }
 
 }  // namespace diag

@@ -19,6 +19,9 @@ inline constexpr size_t kShortestSifted = 7;
 // False if `line` lacks some literal text, however short, that every match of `pattern` needs.
 [[nodiscard]] bool may_match(std::string_view pattern, std::string_view line);
 
+// False if changing one digit of a line for another can never change whether `pattern` matches.
+[[nodiscard]] bool tells_digits_apart(std::string_view pattern);
+
 // Whether any part of the pattern is matched without regard to case.
 [[nodiscard]] inline bool ignores_case(std::string_view pattern) {
   return pattern.find("(?i") != std::string_view::npos;

@@ -55,27 +55,35 @@ const Wording& SignatureSet::default_wording(Cause cause) const {
   return found == loaded_.defaults.end() ? none : found->second;
 }
 
-std::vector<const Signature*> SignatureSet::matching(std::string_view line) const {
-  return matching(index_, line);
+std::vector<const Signature*> SignatureSet::matching(std::string_view line, FormMemory& form) const {
+  return matching(index_, line, form);
 }
 
 const Signature* SignatureSet::topic_of(std::string_view line) const {
   if (!topics_) topics_ = index_of(all(), true);
-  const auto topics = matching(*topics_, line);
+  FormMemory fresh;
+  const auto topics = matching(*topics_, line, fresh);
   return topics.empty() ? nullptr : *std::ranges::max_element(topics, {}, &Signature::priority);
 }
 
 std::vector<const Signature*> SignatureSet::matching(const LiteralIndex& index,
-                                                     std::string_view line) const {
-  std::vector<LiteralIndex::Hit> hits;
-  index.search(line, hits);
-  std::ranges::sort(hits, {}, &LiteralIndex::Hit::owner);
-  std::vector<const Signature*> found;
-  for (size_t i = 0; i < hits.size(); ++i) {
-    if (i > 0 && hits[i].owner == hits[i - 1].owner) continue;
-    const Signature& signature = all()[hits[i].owner];
-    if (signature.matches(line)) found.push_back(&signature);
+                                                     std::string_view line, FormMemory& form) const {
+  index.search(line, hits_);
+  if (form.fitted_no_pattern) {
+    std::erase_if(hits_, [&](const auto& hit) { return !all()[hit.owner].reads_figures; });
+    if (hits_.empty()) return {};
   }
+  std::ranges::sort(hits_, {}, &LiteralIndex::Hit::owner);
+  std::vector<const Signature*> found;
+  bool fitted = false;
+  for (size_t i = 0; i < hits_.size(); ++i) {
+    if (i > 0 && hits_[i].owner == hits_[i - 1].owner) continue;
+    const Signature& signature = all()[hits_[i].owner];
+    if (!signature.pattern.matches(line)) continue;
+    fitted = true;
+    if (!signature.unless.matches(line)) found.push_back(&signature);
+  }
+  if (!fitted) form.fitted_no_pattern = true;
   return found;
 }
 

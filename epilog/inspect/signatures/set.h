@@ -21,8 +21,13 @@ class SignatureSet {
   [[nodiscard]] const LiteralIndex& index() const { return index_; }
   [[nodiscard]] const Wording& default_wording(Cause cause) const;
 
+  // Kept by the caller for lines that differ only in digits, which it makes quicker to rule out.
+  struct FormMemory {
+    bool fitted_no_pattern = false;
+  };
+
   // Those, but for topics, whose `pattern` matches the line and whose `unless` does not.
-  [[nodiscard]] std::vector<const Signature*> matching(std::string_view line) const;
+  [[nodiscard]] std::vector<const Signature*> matching(std::string_view line, FormMemory& form) const;
   // The first topic of the highest priority that matches the line, if any.
   [[nodiscard]] const Signature* topic_of(std::string_view line) const;
 
@@ -31,11 +36,12 @@ class SignatureSet {
 
  private:
   [[nodiscard]] std::vector<const Signature*> matching(const LiteralIndex& index,
-                                                       std::string_view line) const;
+std::string_view line, FormMemory& form) const;
 
   std::vector<std::string> skipped_;
   SignatureFile loaded_;
   LiteralIndex index_;
+  mutable std::vector<LiteralIndex::Hit> hits_;  // Kept for its room.
   mutable std::optional<LiteralIndex> topics_;  // Few logs need it.
 };
 

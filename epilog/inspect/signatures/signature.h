@@ -61,6 +61,7 @@ struct Signature {
   Pattern preceded_by;
   Pattern followed_by;
   std::vector<std::string> literals;  // Every line that `pattern` matches holds one of these.
+  bool reads_figures = false;         // `pattern` tells one digit from another.
   int continues = 0;
   std::vector<Cause> explains;
   Confidence confidence = Confidence::likely;

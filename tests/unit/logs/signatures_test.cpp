@@ -16,7 +16,8 @@ constexpr const char* kBuiltIn = DIAG_SOURCE_DIR "/epilog/signatures";
 
 bool names_a_line(const SignatureSet& set, const Signature& signature, const std::string& text) {
   if (signature.kind == LineKind::topic) return set.topic_of(text) == &signature;
-  return std::ranges::count(mark_lines(split_lines({.text = text}), set), &signature,
+  const Excerpt excerpt{.text = text};
+  return std::ranges::count(mark_lines(split_lines(excerpt), set), &signature,
                             &Mark::signature) > 0;
 }
 
@@ -158,6 +159,27 @@ TEST_CASE("a line is ruled out if it lacks any literal of every alternative") {
   CHECK(may_match("(?i)can't cd", "CAN'T CD"));
   CHECK(may_match("(?i)échec", "ÉCHEC"));
   CHECK(may_match("(unclosed", "anything"));
+}
+
+TEST_CASE("a pattern tells digits apart if it names one") {
+  for (const auto* blind : {R"(code \d{1,3}\b)", "(?P<path2>[0-9a-f]+) lost", R"(\w+ [^:]*)"}) {
+    CAPTURE(blind);
+    CHECK_FALSE(tells_digits_apart(blind));
+  }
+  for (const auto* sighted :
+       {"code [1-9]", "code (?:137)?", "code 0*", R"(code \x31)", "[+-0-9]", "0-9", "(unclosed"}) {
+    CAPTURE(sighted);
+    CHECK(tells_digits_apart(sighted));
+  }
+}
+
+TEST_CASE("a line is read afresh where only its digits differ from harmless ones") {
+  LogScanner scanner({});
+  const auto log = scan_text(
+      "NVRM: Xid (PCI:0000:3b:00): 13, pid=1\nNVRM: Xid (PCI:0000:3b:00): 79, pid=2\n", scanner);
+  const auto fault = std::ranges::find(log.findings, Cause::gpu_fault, &Finding::cause);
+  REQUIRE(fault != log.findings.end());
+  CHECK(fault->quote.line == 2);
 }
 
 TEST_CASE("the prefilter passes every line that a random pattern matches") {
