@@ -1,4 +1,4 @@
-"""What slurm-diag costs a cluster: throughput, the epilog's time, load on Slurm, and growth."""
+"""What slurm-diag costs a cluster: the epilog's time, load on Slurm, and growth."""
 
 import re
 import statistics
@@ -7,9 +7,8 @@ from collections.abc import Iterator
 from figures import Figure, compare, guest_seconds
 from harness import Cluster, Job
 from harness.sites import EPILOG
-from harness.traces import CONFIG, SPOOL, without_plugin
+from harness.traces import SPOOL, without_plugin
 
-BATCH_JOBS = 40
 COUNTED_JOBS = 10
 STEADY_JOB = "for _ in {1..64}; do sleep 20 & done; sleep 15; grep RssAnon /proc/$PPID/status; wait"
 TIMES = "/run/epilog-times"
@@ -26,26 +25,6 @@ QUERIES = (
     "REQUEST_NODE_INFO",
     "REQUEST_NODE_INFO_SINGLE",
 )
-
-
-def batch_seconds(cluster: Cluster, reports: int) -> float:
-    folder = cluster.run("mktemp -d", user="user1").strip()
-    submit = f"for _ in {{1..{BATCH_JOBS}}}; do sbatch --wrap=true; done"
-    drain = 'while [ -n "$(squeue --noheader)" ]; do sleep 0.2; done'
-    seconds = guest_seconds(cluster, f"cd {folder}; {submit}; {drain}")
-    written = int(cluster.run(f"{{ grep -rlE '^Cause +ok' {folder} || true; }} | wc -l"))
-    assert written == reports, f"{written} reports of {reports}"
-    return seconds
-
-
-def throughput(cluster: Cluster) -> Figure:
-    def baseline() -> float:
-        with without_plugin(cluster):
-            return batch_seconds(cluster, reports=0)
-
-    what = f"{BATCH_JOBS} empty jobs, each with its report, against no plugin"
-    with cluster.replaced({CONFIG: None}):
-        return compare(what, 1.25, lambda: batch_seconds(cluster, BATCH_JOBS), baseline)
 
 
 def step_memory(cluster: Cluster) -> Figure:
@@ -110,7 +89,6 @@ def measure(cluster: Cluster) -> Iterator[Figure]:
     yield load(cluster, "a failed job", 1, Job("exit 3", "--nodelist=n1"))
     yield load(cluster, "a failed job on four nodes", 1, Job("srun false", "-N4"))
     yield step_memory(cluster)
-    yield throughput(cluster)
     with cluster.replaced({EPILOG: TIMED_EPILOG}):
         yield epilog_against_sacct(cluster, lines=0)
         yield epilog_against_sacct(cluster, lines=100)

@@ -47,6 +47,13 @@ class Figure:
         )
 
 
+def ratio_of(what: str, target: float, pairs: Sequence[tuple[float, float]]) -> Figure:
+    """Each pair holds our seconds and the baseline's."""
+    our_time, base_time = (statistics.median(times) for times in zip(*pairs, strict=True))
+    detail = f"medians: {our_time:.3g} s against {base_time:.3g} s"
+    return Figure(what, target, [first / second for first, second in pairs], detail=detail)
+
+
 def compare(
     what: str,
     target: float,
@@ -55,10 +62,7 @@ def compare(
     rounds: int = ROUNDS,
 ) -> Figure:
     """Both return seconds. They take turns, after one round that warms the caches."""
-    pairs = [(ours(), baseline()) for _ in range(rounds + 1)][1:]
-    our_time, base_time = (statistics.median(times) for times in zip(*pairs, strict=True))
-    detail = f"medians: {our_time:.3g} s against {base_time:.3g} s"
-    return Figure(what, target, [first / second for first, second in pairs], detail=detail)
+    return ratio_of(what, target, [(ours(), baseline()) for _ in range(rounds + 1)][1:])
 
 
 def guest_seconds(cluster: "Cluster", command: str, user: str = "user1") -> float:

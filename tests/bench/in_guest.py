@@ -1,4 +1,4 @@
-"""Boots one cluster, and prints the figures of the named cluster_* modules."""
+"""Prints the figures of the named cluster_* modules, each from a cluster of its own."""
 
 import importlib
 import sys
@@ -8,11 +8,12 @@ from harness import SITES, Cluster, host, product
 
 def main(modules: list[str]) -> None:
     package = product.package(host.RELEASE)
-    with Cluster.throwaway(SITES["default"]) as cluster:
-        cluster.install(package)
-        for module in modules:
-            print(f"\n==> {module}")
-            for figure in importlib.import_module(module).measure(cluster):
+    for name in modules:
+        print(f"\n==> {name}")
+        module = importlib.import_module(name)
+        with Cluster.throwaway(getattr(module, "SITE", SITES["default"])) as cluster:
+            cluster.install(package)
+            for figure in module.measure(cluster):
                 print(figure, flush=True)
 
 

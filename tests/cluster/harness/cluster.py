@@ -100,10 +100,17 @@ class Cluster:
     def boot(cls, site: Site, state: Path, *, outlives_us: bool = False) -> "Cluster":
         """Starts all but slurmd, which `install` starts. `state` is an empty folder."""
         disk = image.guest_image(site.release)
-        kvm = image.kvm_works(disk)
+        kvm = not site.instruction_clock and image.kvm_works(disk)
         with host.step(f"Booting the site '{site.name}' ({'KVM' if kvm else 'emulated'})"):
             specs = [
-                MachineSpec(disk, number, site.cgroup_version, kvm, outlives_us=outlives_us)
+                MachineSpec(
+                    disk,
+                    number,
+                    site.cgroup_version,
+                    kvm,
+                    outlives_us=outlives_us,
+                    instruction_clock=site.instruction_clock,
+                )
                 for number in range(1, site.machines + 1)
             ]
             cluster = cls(site, [Machine.boot(state, spec) for spec in specs])

@@ -45,6 +45,7 @@ class MachineSpec:
     memory_mib: int = 4096
     keep_changes: bool = False
     outlives_us: bool = False
+    instruction_clock: bool = False
 
 
 @dataclass(frozen=True)
@@ -72,10 +73,11 @@ def qemu_command(folder: Path, spec: MachineSpec) -> list[str]:
     snapshot = "off" if spec.keep_changes else "on"
     listens = "on" if spec.number == 1 else "off"
     wire = folder.parent / "vm1" / "wire"
+    speed = ("-accel", "kvm" if spec.kvm else "tcg,thread=multi")
     options = [
-        ("-accel", "kvm" if spec.kvm else "tcg,thread=multi"),
+        ("-icount", "shift=0") if spec.instruction_clock else speed,
         ("-cpu", "host" if spec.kvm else "qemu64,+rdrand"),
-        ("-smp", str(spec.cpus)),
+        ("-smp", "1" if spec.instruction_clock else str(spec.cpus)),
         ("-m", str(spec.memory_mib)),
         ("-display", "none"),
         ("-serial", f"file:{folder}/console.log"),

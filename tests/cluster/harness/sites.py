@@ -69,6 +69,8 @@ class Site:
     accounting: bool = True
     nfs_home: bool = False
     configless: bool = False
+    instruction_clock: bool = False
+    """One emulated CPU, on which an instruction takes 1 ns however busy the host is."""
     slurm_conf: Mapping[str, str] = field(default_factory=dict)
     """Settings that replace or add to SLURM_CONF."""
     files: Mapping[str, str] = field(default_factory=dict)
