@@ -108,6 +108,7 @@ struct Sample {
   Millis cpu = 0;
   Bytes io = 0;      // Read and written by any means, pipes and network filesystems too.
   Bytes output = 0;  // Written to the batch script's stdout and stderr.
+  Bytes errors = 0;  // The part of `output` that went to a separate stderr.
   Millis cpu_stall = 0;
   Millis memory_stall = 0;
   Millis io_stall = 0;

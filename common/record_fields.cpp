@@ -85,6 +85,7 @@ void list_fields(Fields& field, Sample& sample) {
   field("cpu", sample.cpu);
   field("io", sample.io);
   field("output", sample.output);
+  field("errors", sample.errors);
   field("cpu_stall", sample.cpu_stall);
   field("memory_stall", sample.memory_stall);
   field("io_stall", sample.io_stall);

@@ -94,7 +94,7 @@ CgroupMemory parse_legacy_memory(std::string_view stat) {
 
 }  // namespace
 
-// Not by libcgroup, whose tables alone would take nearly 1 MiB of every step's memory.
+// Not by libcgroup, which every step would have to load and EL9 lacks.
 CgroupMounts::CgroupMounts(const char* table) {
   const std::unique_ptr<FILE, int (*)(FILE*)> file(::setmntent(table, "re"), ::endmntent);
   std::array<char, 2 * PATH_MAX> line;

@@ -7,9 +7,9 @@
 namespace diag {
 namespace {
 
-constexpr std::array kSampleCounters{&Sample::cpu,       &Sample::io,           &Sample::output,
-                                     &Sample::cpu_stall, &Sample::memory_stall, &Sample::io_stall,
-                                     &Sample::throttled, &Sample::major_faults};
+constexpr std::array kSampleCounters{&Sample::cpu,      &Sample::io,        &Sample::output,
+                                     &Sample::errors,   &Sample::cpu_stall, &Sample::memory_stall,
+                                     &Sample::io_stall, &Sample::throttled, &Sample::major_faults};
 constexpr Millis kNoMoreSamples = std::numeric_limits<Millis>::max();
 
 // Reads a timeline at moments that never go back.

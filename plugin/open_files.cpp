@@ -54,14 +54,14 @@ LogOffsets LogPositions::read() const {
   return {out, streams_[1].path == streams_[0].path ? out : position_of(streams_[1])};
 }
 
-Bytes LogPositions::written() {
+LogOffsets LogPositions::written() {
   const auto advance = [](Stream& stream, Bytes position) {
     stream.furthest = std::max({stream.furthest, position, stream.start});
     return stream.furthest - stream.start;
   };
   const auto now = read();
   const Bytes out = advance(streams_[0], now.out);
-  return streams_[1].path == streams_[0].path ? out : out + advance(streams_[1], now.err);
+  return {out, streams_[1].path == streams_[0].path ? 0 : advance(streams_[1], now.err)};
 }
 
 void note_redirects(std::vector<Redirect>& redirects, const ProcessReading& process,

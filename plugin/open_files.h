@@ -18,8 +18,9 @@ class LogPositions {
 
   [[nodiscard]] LogOffsets read() const;
 
-  // Bytes since the start; it keeps its last value when the script has closed its output.
-  [[nodiscard]] Bytes written();
+  // Bytes since the start, all as `out` if the two share a file. They keep their last values when
+  // the script has closed its output.
+  [[nodiscard]] LogOffsets written();
 
  private:
   struct Descriptor {

@@ -63,7 +63,7 @@ double Sampler::recent_rate(CpuReading now) {
   return rate;
 }
 
-Work Sampler::add_sample(Look look, Bytes output, bool exits_complete) {
+Work Sampler::add_sample(Look look, LogOffsets written, bool exits_complete) {
   earlier_look_ = std::exchange(look_, std::move(look));
   recent_ = recent_work(earlier_look_, look_);
   // The living hold the counters of the children that they reaped; only the exit records have
@@ -85,7 +85,8 @@ Work Sampler::add_sample(Look look, Bytes output, bool exits_complete) {
       .memory = memory_.close_interval({memory, work, exits_complete}, look_),
       .cpu = previous.cpu + work.cpu,
       .io = previous.io + work.io,
-      .output = output,
+      .output = written.out + written.err,
+      .errors = written.err,
       .cpu_stall = std::max(previous.cpu_stall, times.cpu_stall),
       .memory_stall = std::max(previous.memory_stall, times.memory_stall),
       .io_stall = std::max(previous.io_stall, times.io_stall),

@@ -27,7 +27,7 @@ class Sampler {
   void observe(const MemorySplit& split) { memory_.observe(split); }
 
   // Ends an interval of the timeline. Gives the work done in it.
-  Work add_sample(Look look, Bytes output, bool exits_complete);
+  Work add_sample(Look look, LogOffsets written, bool exits_complete);
 
   // Reads what the processes of the last look wait for and have open. It costs more than a sample.
   [[nodiscard]] Snapshot inspect(const JobContext& context);

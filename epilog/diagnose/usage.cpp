@@ -48,18 +48,34 @@ std::span<const Sample> samples_before_ending(const Facts& facts, const Usage& u
   return samples.empty() ? samples : samples_until(samples.first(samples.size() - 1), until);
 }
 
-auto quiet_interval(const Facts& facts, bool output_counts = true) {
-  return [output_counts, nodes = std::max(1, facts.summary.nodes_reported)](const Sample& before,
-                                                                            const Sample& after) {
-    return (after.output <= before.output || !output_counts) &&
+bool ends_with_queued_srun(const LogFile& log) {
+  return std::ranges::any_of(log.findings, [&](const Finding& finding) {
+    return finding.signature == "slurm-step-waiting" && !finding.dismissed &&
+           finding.work >= log.work;
+  });
+}
+
+// An srun that waits for resources says so again every minute or two, which is no progress.
+bool growth_is_progress(const Facts& facts, LogFile::Role role) {
+  return std::ranges::none_of(facts.logs, [&](const LogFile& log) {
+    return log.role == role && ends_with_queued_srun(log);
+  });
+}
+
+auto quiet_interval(const Facts& facts, bool out_counts = true, bool err_counts = true) {
+  return [=, nodes = std::max(1, facts.summary.nodes_reported)](const Sample& before,
+                                                                const Sample& after) {
+    const Bytes err = after.errors - before.errors;
+    const Bytes out = after.output - before.output - err;
+    return (out <= 0 || !out_counts) && (err <= 0 || !err_counts) &&
            ratio((after.io - before.io) * kSecond, after.at - before.at) <
                kQuietBytesPerSecond * nodes;
   };
 }
 
-// An srun that waits for resources says so again every minute or two, which is no progress.
 auto idle_interval(const Facts& facts) {
-  return [quiet = quiet_interval(facts, !log_ends_with_queued_srun(facts)),
+  return [quiet = quiet_interval(facts, growth_is_progress(facts, LogFile::Role::out),
+                                 growth_is_progress(facts, LogFile::Role::err)),
           nodes = std::max(1, facts.summary.nodes_reported)](const Sample& before,
                                                              const Sample& after) {
     return quiet(before, after) &&
@@ -170,16 +186,7 @@ Bytes memory_growth(std::span<const Sample> timeline, Millis moment) {
 }
 
 bool log_ends_with_queued_srun(const Facts& facts) {
-  const auto ends_so = [](const LogFile& log) {
-    return std::ranges::any_of(log.findings, [&](const Finding& finding) {
-      return finding.signature == "slurm-step-waiting" && !finding.dismissed &&
-             finding.work >= log.work;
-    });
-  };
-  // Nothing dates another log's lines, so they may be progress that was made meanwhile.
-  const auto may_have_gone_on = [&](const LogFile& log) { return log.work > 0 && !ends_so(log); };
-  return std::ranges::any_of(facts.logs, ends_so) &&
-         std::ranges::none_of(facts.logs, may_have_gone_on);
+  return std::ranges::any_of(facts.logs, ends_with_queued_srun);
 }
 
 double cpus_since(const StepRecord& step, Millis since) {

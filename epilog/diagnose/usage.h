@@ -38,8 +38,7 @@ struct Usage {
 // Bytes an hour, if the memory needed was still growing steadily at `moment`; else 0.
 [[nodiscard]] Bytes memory_growth(std::span<const Sample> timeline, Millis moment);
 
-// Whether a log has only Slurm's own lines after an srun said that it waits for resources,
-// and no other log shows work.
+// Whether a log has only Slurm's own lines after an srun said that it waits for resources.
 [[nodiscard]] bool log_ends_with_queued_srun(const Facts& facts);
 
 // The CPUs that the step kept busy from `since` to its end.

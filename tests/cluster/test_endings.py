@@ -69,6 +69,10 @@ def test_warning_that_reached_nobody(job):
     lock=(Job("python3 d.py", "--time=1", files={"d.py": DEADLOCK}), "waiting on a lock"),
     cpus=(Job("srun sleep 600 & sleep 5; srun true", "--time=1"), "another step held"),
     cpus_for_long=(Job("srun sleep 600 & sleep 5; srun true", "--time=3"), "another step held"),
+    cpus_with_own_stderr=(
+        Job("echo read 12 files; srun sleep 600 & sleep 5; srun true", "--time=3", "--error=err"),
+        "another step held",
+    ),
 )
 def test_hang(job, wait):
     assert (job.state, job.cause) == ("TIMEOUT", "hang")

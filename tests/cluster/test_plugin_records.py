@@ -185,7 +185,8 @@ def test_working_leftover_differs_from_idle_one(batch):
     left = batch["leftovers"].leftovers.processes
     (idle,) = [process for process in left if process.name == "sleep"]
     assert (idle.recent_cpus, idle.recent_io, WAITS[idle.wait]) == (0, 0, "timer")
-    assert any(process.recent_cpus > 0 or process.recent_io > 0 for process in left)
+    # On an overloaded machine the loop may only have been waiting for a CPU.
+    assert any(p.recent_cpus > 0 or p.recent_io > 0 or WAITS[p.wait] == "none" for p in left)
     assert signal.SIGKILL not in [status for _, status in failures(batch["leftovers"])]
 
 

@@ -51,17 +51,17 @@ JobProcesses find_job_processes(const std::string& own) {
 }
 
 void add_cgroup_figures(NodeLook& look, const JobProcesses& job) {
+  const CgroupMounts mounts;
   std::string job_path;
   for (const auto& [step, membership] : job.memberships) {
-    const StepCgroup cgroup(membership, step);
+    const StepCgroup cgroup(membership, step, mounts);
     if (const auto memory = cgroup.memory()) look.memory += memory->split.need();
     look.oom_kills += cgroup.oom_kills();
     if (job_path.empty()) job_path = cgroup.job_memory_path();
   }
   if (job_path.empty()) return;
   // On cgroup v2 the job also keeps the count of its steps that have ended.
-  const auto events =
-      read_kernel_file(AT_FDCWD, CgroupMounts()("memory") + job_path + "/memory.events");
+  const auto events = read_kernel_file(AT_FDCWD, mounts("memory") + job_path + "/memory.events");
   look.oom_kills = std::max(look.oom_kills, keyed_value(events, "oom_kill").value_or(0));
 }
 

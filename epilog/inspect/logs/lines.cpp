@@ -109,7 +109,8 @@ struct ButForDigits {
   }
 
   bool operator()(std::string_view one, std::string_view other) const {
-    return std::ranges::equal(one, other, [](char a, char b) { return a == b || blur(a) == blur(b); });
+    return std::ranges::equal(one, other,
+                              [](char a, char b) { return a == b || blur(a) == blur(b); });
   }
 };
 
@@ -173,16 +174,19 @@ class LineSplitter {
         end = raw.find('\r', end + 1);
       }
       end = std::min(end, raw.size());
-      auto cleaned = std::make_unique<const std::string>(made_visible(raw.substr(start, end - start)));
+      auto cleaned =
+          std::make_unique<const std::string>(made_visible(raw.substr(start, end - start)));
       const std::string_view text = *cleaned;
       const size_t count = lines_.size();
-      const bool added = add({text, std::move(cleaned), number, offset + static_cast<Bytes>(start)});
+      const bool added =
+          add({text, std::move(cleaned), number, offset + static_cast<Bytes>(start)});
       if (added && count > lines_before) lines_[count - 1].redrawn = true;
     }
   }
 
   LogLines lines_;
-  std::unordered_map<std::string_view, size_t, ButForDigits, ButForDigits> forms_;  // Its first line.
+  std::unordered_map<std::string_view, size_t, ButForDigits, ButForDigits>
+      forms_;  // Its first line.
 };
 
 }  // namespace

@@ -23,7 +23,7 @@ struct LogLine {
   std::unique_ptr<const std::string> cleaned;
   std::int64_t number = 0;
   Bytes offset = 0;
-  double work = 0;          // See Finding::work.
+  double work = 0;  // See Finding::work.
   // Lines that differ only in digits have one form, so what is worked out for one serves them all.
   // Forms are numbered from 0, as they first appear.
   std::uint32_t form = 0;

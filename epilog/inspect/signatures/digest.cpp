@@ -71,7 +71,8 @@ class DigestCodec {
 
   void field(Signature& s) {
     pass(s.id, s.cause, s.kind, s.priority, s.pattern, s.unless, s.preceded_by, s.followed_by,
-         s.literals, s.reads_figures, s.continues, s.explains, s.confidence, s.owner, s.wording, s.advice_for);
+         s.literals, s.reads_figures, s.continues, s.explains, s.confidence, s.owner, s.wording,
+         s.advice_for);
   }
 };
 

@@ -55,7 +55,8 @@ const Wording& SignatureSet::default_wording(Cause cause) const {
   return found == loaded_.defaults.end() ? none : found->second;
 }
 
-std::vector<const Signature*> SignatureSet::matching(std::string_view line, FormMemory& form) const {
+std::vector<const Signature*> SignatureSet::matching(std::string_view line,
+                                                     FormMemory& form) const {
   return matching(index_, line, form);
 }
 
@@ -67,7 +68,8 @@ const Signature* SignatureSet::topic_of(std::string_view line) const {
 }
 
 std::vector<const Signature*> SignatureSet::matching(const LiteralIndex& index,
-                                                     std::string_view line, FormMemory& form) const {
+                                                     std::string_view line,
+                                                     FormMemory& form) const {
   index.search(line, hits_);
   if (form.fitted_no_pattern) {
     std::erase_if(hits_, [&](const auto& hit) { return !all()[hit.owner].reads_figures; });

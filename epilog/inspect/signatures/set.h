@@ -27,7 +27,8 @@ class SignatureSet {
   };
 
   // Those, but for topics, whose `pattern` matches the line and whose `unless` does not.
-  [[nodiscard]] std::vector<const Signature*> matching(std::string_view line, FormMemory& form) const;
+  [[nodiscard]] std::vector<const Signature*> matching(std::string_view line,
+                                                       FormMemory& form) const;
   // The first topic of the highest priority that matches the line, if any.
   [[nodiscard]] const Signature* topic_of(std::string_view line) const;
 
@@ -36,13 +37,14 @@ class SignatureSet {
 
  private:
   [[nodiscard]] std::vector<const Signature*> matching(const LiteralIndex& index,
-std::string_view line, FormMemory& form) const;
+                                                       std::string_view line,
+                                                       FormMemory& form) const;
 
   std::vector<std::string> skipped_;
   SignatureFile loaded_;
   LiteralIndex index_;
   mutable std::vector<LiteralIndex::Hit> hits_;  // Kept for its room.
-  mutable std::optional<LiteralIndex> topics_;  // Few logs need it.
+  mutable std::optional<LiteralIndex> topics_;   // Few logs need it.
 };
 
 }  // namespace diag

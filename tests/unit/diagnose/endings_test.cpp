@@ -51,9 +51,13 @@ TEST_CASE("the repeated notices of a queued srun are no progress") {
     s.logs.front().work = 1;
     CHECK(s.cause() == "time-limit");
   }
-  SECTION("nor one whose progress goes to another log than the notices") {
+  SECTION("with the notices in a separate stderr, stdout decides") {
+    s.logs.front().role = LogFile::Role::err;
     s.logs.push_back({.work = 480});
+    s.writes_errors_until = kDay;
     CHECK(s.cause() == "time-limit");
+    s.writes_until = kHour;
+    CHECK(s.cause() == "hang");
   }
   SECTION("nor one whose step started after all") {
     s.logs.front().findings.front().dismissed = true;

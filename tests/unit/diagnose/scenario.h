@@ -56,6 +56,7 @@ class Scenario {
   std::function<Bytes(Millis)> memory = [](Millis) { return 10 * kGiB; };
   double io_stall_share = 0;
   Millis writes_until = kDay * 100;
+  Millis writes_errors_until = 0;  // To a separate stderr.
 
   Job job;
   StepRecord batch;
@@ -138,7 +139,8 @@ class Scenario {
            .memory = {.programs = memory(t)},
            .peak_cpus = cpus(t),
            .cpu = record.cpu,
-           .output = std::min(t, writes_until),
+           .output = std::min(t, writes_until) + std::min(t, writes_errors_until),
+           .errors = std::min(t, writes_errors_until),
            .io_stall = static_cast<Millis>(io_stall_share * static_cast<double>(t))});
       if (memory(t) > record.memory.need_high) {
         record.memory = {.job_limit = job.memory_per_node,

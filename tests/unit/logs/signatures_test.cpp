@@ -17,8 +17,8 @@ constexpr const char* kBuiltIn = DIAG_SOURCE_DIR "/epilog/signatures";
 bool names_a_line(const SignatureSet& set, const Signature& signature, const std::string& text) {
   if (signature.kind == LineKind::topic) return set.topic_of(text) == &signature;
   const Excerpt excerpt{.text = text};
-  return std::ranges::count(mark_lines(split_lines(excerpt), set), &signature,
-                            &Mark::signature) > 0;
+  return std::ranges::count(mark_lines(split_lines(excerpt), set), &signature, &Mark::signature) >
+         0;
 }
 
 TEST_CASE("every built-in signature names its examples and not its near misses") {

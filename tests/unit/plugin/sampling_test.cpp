@@ -76,8 +76,8 @@ TEST_CASE("a timeline of two weeks stays small and keeps its peak") {
   Sampler sampler(none, kDay);
   for (Millis at = kDay + kMinute; at <= 15 * kDay; at += 10 * kMinute) {
     const Bytes held = at == 3 * kDay + kMinute ? kGiB : kMiB;
-    sampler.add_sample({.at = at, .processes = {{.pid = 5, .resident = {.programs = held}}}}, 0,
-                       true);
+    sampler.add_sample({.at = at, .processes = {{.pid = 5, .resident = {.programs = held}}}},
+                       {0, 0}, true);
   }
   StepRecord record;
   sampler.fill(record);
