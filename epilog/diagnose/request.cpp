@@ -7,6 +7,7 @@
 #include "common/strings.h"
 #include "epilog/diagnose/lookup.h"
 #include "epilog/diagnose/submitter.h"
+#include "epilog/diagnose/time_need.h"
 #include "epilog/text/text.h"
 
 namespace diag {
@@ -125,24 +126,6 @@ Advice project_memory(const Facts& facts, const Usage& usage, Millis moment, Byt
                       too_much)};
 }
 
-const Progress* progress_of(const Facts& facts) {
-  for (const auto& log : facts.logs) {
-    if (log.progress && log.progress->last > 0 && log.progress->last < 1) return &*log.progress;
-  }
-  return nullptr;
-}
-
-// How long a run like this one needs, by its own count.
-Millis estimate_time(const Progress& progress, Millis elapsed) {
-  // A run that resumed from a checkpoint starts its count above zero.
-  constexpr double kResumedAbove = 0.5;
-  const bool resumed =
-      progress.first < progress.last && progress.first > kResumedAbove * progress.last;
-  const double before = resumed ? progress.first : 0;
-  return static_cast<Millis>(static_cast<double>(elapsed) * (1 - before) /
-                             (progress.last - before));
-}
-
 }  // namespace
 
 std::string option_line(const Facts& facts, std::string_view option, std::string_view value) {
@@ -236,15 +219,8 @@ std::vector<Advice> advise_more_time(const Facts& facts, const Usage& usage) {
   auto advice = explain_origin(facts, {"time"}, job.time_limit > 0 && job.time_limit == by_default,
                                show_duration(had));
 
-  const auto* progress = progress_of(facts);
-  const Millis need =
-      std::max(had + 1, progress != nullptr ? estimate_time(*progress, usage.elapsed()) : 0);
-  const Millis wanted = round_time(progress != nullptr ? need + need / 4 : 2 * had);
-  const auto basis =
-      progress != nullptr
-          ? fmt::format("By its own count the job was {:.0f}% done, so it needs about {}.",
-                        100 * progress->last, show_duration(need))
-          : "The log does not show how much work was left.";
+  const auto [need, ample, basis, offer] = time_need(facts, usage, had);
+  const Millis wanted = round_time(ample);
   if (most > 0 && need > most) {
     advice.push_back({fmt::format("{} The longest time that {} allows is {}, so make the program "
                                   "save checkpoints and resume "
@@ -257,9 +233,7 @@ std::vector<Advice> advise_more_time(const Facts& facts, const Usage& usage) {
         {fmt::format("{} Request the most that {} allows:", basis, partition_words(job)),
          {time_line(facts, most)}});
   } else {
-    advice.push_back(
-        {basis + (progress != nullptr ? " With some to spare:" : " Try twice the time:"),
-         {time_line(facts, wanted)}});
+    advice.push_back({fmt::format("{} {}", basis, offer), {time_line(facts, wanted)}});
   }
   return advice;
 }

@@ -46,6 +46,7 @@ def test_checkpoints_when_no_limit_would_do(job):
 def test_long_sleep_is_no_hang(job):
     assert job.cause == "time-limit"
     assert "was sleeping" in job.prose
+    assert "alone take 10m" in job.prose
 
 
 @pytest.mark.quick

@@ -185,8 +185,8 @@ class LineSplitter {
   }
 
   LogLines lines_;
-  std::unordered_map<std::string_view, size_t, ButForDigits, ButForDigits>
-      forms_;  // Its first line.
+  // The index of each form's first line.
+  std::unordered_map<std::string_view, size_t, ButForDigits, ButForDigits> forms_;
 };
 
 }  // namespace

@@ -31,6 +31,23 @@ TEST_CASE("waiting for disks is named as what slowed a job") {
   CHECK(s.says("75% of its time waiting for disk I/O"));
 }
 
+TEST_CASE("a job that sleeps past its limit is offered the time of its sleeps") {
+  Scenario s(kHour);
+  s.times_out();
+  s.idles_from(0);
+  s.waits("sleep", Wait::timer);
+  s.script.commands = {{.expanded = {"sleep", "4h", "1800"}},
+                       {.background = true, .expanded = {"sleep", "9h"}},
+                       {.expanded = {"timeout", "5", "sleep", "9h"}, .program = 2},
+                       {.expanded = {"sleep", "9*"}}};
+  CHECK(s.says("alone take 4h 30m"));
+  CHECK(s.says("#SBATCH --time=05:30:00"));
+  SECTION("but not if it was still working") {
+    s.idles_from(kHour);
+    CHECK(s.says("Try twice the time"));
+  }
+}
+
 TEST_CASE("the repeated notices of a queued srun are no progress") {
   Scenario s(8 * kHour);
   s.times_out();
