@@ -14,9 +14,10 @@ namespace diag {
 namespace {
 
 constexpr std::string_view kAnswerKind = "answer";
-// slurmdbd hears of a job's end from the controller, a moment after the node does.
+// slurmdbd hears of a job's end from the controller, usually a moment after the node does.
 constexpr int kAccountingTries = 3;
 constexpr Millis kAccountingPause = 300;
+constexpr Millis kLastAccountingPause = 1200;
 // A daemon that was given less than this has not shown that it is down.
 constexpr Millis kFairChance = 2 * kSecond;
 
@@ -117,7 +118,7 @@ class Enquiry {
         return;
       }
       if (tries == 1 || steady_clock() + kFairChance > deadline_) return;
-      sleep_for(kAccountingPause);
+      sleep_for(tries == 2 ? kLastAccountingPause : kAccountingPause);
     }
   }
 
