@@ -113,11 +113,16 @@ class Enquiry {
     for (int tries = job.controller_silent ? 1 : kAccountingTries; tries > 0; --tries) {
       const auto attempts = accounted_jobs(query);
       if (!attempts) return give_up_accounting(attempts.error());
+      const bool last = tries == 1 || steady_clock() + kFairChance > deadline_;
       if (const auto attempt = find_attempt(job, *attempts)) {
-        job = with_accounting(std::move(job), *attempt);
-        return;
+        // A short job's state can arrive with its start, ahead of the rest of its ending.
+        const bool partial = attempt->state == JobState::cancelled && !attempt->cancelled_by_uid;
+        if (!partial || last) {
+          job = with_accounting(std::move(job), *attempt);
+          return;
+        }
       }
-      if (tries == 1 || steady_clock() + kFairChance > deadline_) return;
+      if (last) return;
       sleep_for(tries == 2 ? kLastAccountingPause : kAccountingPause);
     }
   }

@@ -155,3 +155,9 @@ def test_spinning_is_told_from_silent_work(cluster, stuck, busy, library):
     assert (hung.cause, healthy.cause) == ("hang", "cancelled")
     assert "hang (likely" in hung.report
     assert library in hung.prose
+
+
+@pytest.mark.long
+def test_canceller_is_named_while_accounting_catches_up(cluster):
+    jobs = cluster.run_jobs(*[Job("touch ready; sleep 600", then="scancel $JOB")] * 24)
+    assert [job.id for job in jobs if "by its owner (user1)" not in job.prose] == []
