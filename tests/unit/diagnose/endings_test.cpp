@@ -76,6 +76,11 @@ TEST_CASE("the repeated notices of a queued srun are no progress") {
     s.writes_until = kHour;
     CHECK(s.cause() == "hang");
   }
+  SECTION("with the notices in stdout, a progress bar in a separate stderr is progress") {
+    s.logs.push_back({.role = LogFile::Role::err, .work = 480});
+    s.writes_errors_until = kDay;
+    CHECK(s.cause() == "time-limit");
+  }
   SECTION("nor one whose step started after all") {
     s.logs.front().findings.front().dismissed = true;
     CHECK(s.cause() == "time-limit");
