@@ -1,6 +1,7 @@
 #include "epilog/gather/enquiry.h"
 
 #include <algorithm>
+#include <array>
 #include <cstdlib>
 
 #include "epilog/gather/accounting.h"
@@ -15,9 +16,7 @@ namespace {
 
 constexpr std::string_view kAnswerKind = "answer";
 // slurmdbd hears of a job's end from the controller, usually a moment after the node does.
-constexpr int kAccountingTries = 3;
-constexpr Millis kAccountingPause = 300;
-constexpr Millis kLastAccountingPause = 1200;
+constexpr std::array<Millis, 2> kAccountingPauses{300, 1200};
 // A daemon that was given less than this has not shown that it is down.
 constexpr Millis kFairChance = 2 * kSecond;
 
@@ -109,22 +108,23 @@ class Enquiry {
     if (state_.is_silent(Daemon::accounting)) return;
     tell(Daemon::accounting);
     Job& job = answer_.job;
-    const AccountingQuery query{.job_id = job.id, .usage = job.gpus > 0 || summary_.records == 0};
-    for (int tries = job.controller_silent ? 1 : kAccountingTries; tries > 0; --tries) {
-      const auto attempts = accounted_jobs(query);
-      if (!attempts) return give_up_accounting(attempts.error());
-      const bool last = tries == 1 || steady_clock() + kFairChance > deadline_;
-      if (const auto attempt = find_attempt(job, *attempts)) {
-        // A short job's state can arrive with its start, ahead of the rest of its ending.
-        const bool partial = attempt->state == JobState::cancelled && !attempt->cancelled_by_uid;
-        if (!partial || last) {
-          job = with_accounting(std::move(job), *attempt);
-          return;
-        }
-      }
-      if (last) return;
-      sleep_for(tries == 2 ? kLastAccountingPause : kAccountingPause);
+    auto attempt = accounted_attempt();
+    for (const Millis pause : kAccountingPauses) {
+      const bool settled = !attempt || (*attempt && has_whole_ending(**attempt));
+      if (settled || job.controller_silent || steady_clock() + kFairChance > deadline_) break;
+      sleep_for(pause);
+      attempt = accounted_attempt();
     }
+    if (!attempt) return give_up_accounting(attempt.error());
+    if (*attempt) job = with_accounting(std::move(job), **attempt);
+  }
+
+  [[nodiscard]] Result<std::optional<Job>> accounted_attempt() const {
+    const Job& job = answer_.job;
+    const auto attempts =
+        accounted_jobs({.job_id = job.id, .usage = job.gpus > 0 || summary_.records == 0});
+    if (!attempts) return attempts.error();
+    return find_attempt(job, *attempts);
   }
 
   void give_up_accounting(const Error& error) {

@@ -100,6 +100,12 @@ std::optional<Job> find_attempt(const Job& job, const std::vector<Job>& attempts
   return *found;
 }
 
+// The controller sends starts on a timer, each with the job's state at that moment, and endings
+// through a queue. Only the ending names the canceller.
+bool has_whole_ending(const Job& accounted) {
+  return accounted.state != JobState::cancelled || accounted.cancelled_by_uid;
+}
+
 Job with_accounting(Job job, const Job& accounted) {
   // Accounting overwrites TIMEOUT with REQUEUED when a script requeues itself at its limit.
   const bool says_more = accounted.state != JobState::requeued || job.state != JobState::timeout;

@@ -18,6 +18,9 @@ namespace diag {
 // This attempt among accounting's, if slurmdbd has heard of its end.
 [[nodiscard]] std::optional<Job> find_attempt(const Job& job, const std::vector<Job>& attempts);
 
+// False while slurmdbd knows that the job was cancelled, but not yet by whom.
+[[nodiscard]] bool has_whole_ending(const Job& accounted);
+
 [[nodiscard]] Job with_accounting(Job job, const Job& accounted);
 
 }  // namespace diag

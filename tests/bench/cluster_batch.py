@@ -1,11 +1,14 @@
 """How much longer a batch of empty jobs takes, and how much of that is Slurm's own."""
 
 import dataclasses
+import statistics
 from collections.abc import Iterator
 
 from figures import Figure, guest_seconds, ratio_of
 from harness import SITES, Cluster
 from harness.traces import CONFIG
+
+Setup = dict[str, str | None]
 
 # An emulator's speed drifts by more than the target allows.
 SITE = dataclasses.replace(SITES["default"], instruction_clock=True)
@@ -33,7 +36,7 @@ def batch_seconds(cluster: Cluster, reports: int) -> float:
     return seconds
 
 
-def rounds_with(cluster: Cluster, files: dict[str, str | None], reports: int) -> list[float]:
+def rounds_with(cluster: Cluster, files: Setup, reports: int) -> list[float]:
     """Without the first batch after slurmd's restart, which is slow with or without the plugin."""
     with cluster.replaced(files):
         cluster.restart_slurmd()
@@ -41,13 +44,18 @@ def rounds_with(cluster: Cluster, files: dict[str, str | None], reports: int) ->
 
 
 def measure(cluster: Cluster) -> Iterator[Figure]:
-    absent = rounds_with(cluster, {PLUGSTACK: ""}, 0)
-    for what, times in {
-        f"{JOBS} empty jobs, each with its report, against no plugin": rounds_with(
-            cluster, {CONFIG: None}, JOBS
+    setups: list[tuple[str, Setup, int]] = [
+        (f"{JOBS} empty jobs, each with its report, against no plugin", {CONFIG: None}, JOBS),
+        (
+            "The same with the plugin switched off, so that Slurm only calls its hooks",
+            {DISABLED: ""},
+            0,
         ),
-        "The same with the plugin switched off, so that Slurm only calls its hooks": rounds_with(
-            cluster, {DISABLED: ""}, 0
-        ),
-    }.items():
+    ]
+    # Slurm slows as it remembers more jobs, so each setup runs between two baselines.
+    after = rounds_with(cluster, {PLUGSTACK: ""}, 0)
+    for what, files, reports in setups:
+        times = rounds_with(cluster, files, reports)
+        before, after = after, rounds_with(cluster, {PLUGSTACK: ""}, 0)
+        absent = map(statistics.mean, zip(before, after, strict=True))
         yield ratio_of(what, TARGET, list(zip(times, absent, strict=True)))

@@ -115,6 +115,12 @@ TEST_CASE("a late epilog does not take the next attempt for its own") {
   CHECK_FALSE(find_attempt(job, {first, next}));
 }
 
+TEST_CASE("a cancellation is whole only with its canceller") {
+  CHECK_FALSE(has_whole_ending({.state = JobState::cancelled}));
+  CHECK(has_whole_ending({.state = JobState::cancelled, .cancelled_by_uid = 0}));
+  CHECK(has_whole_ending({.state = JobState::node_fail}));
+}
+
 TEST_CASE("slurmdbd is asked only when it can add something") {
   const auto summary = batch_running("");
   CHECK_FALSE(needs_accounting({.state = JobState::failed}, summary));
