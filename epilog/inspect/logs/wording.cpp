@@ -1,6 +1,7 @@
 #include "epilog/inspect/logs/wording.h"
 
 #include <algorithm>
+#include <array>
 
 #include "epilog/text/text.h"
 
@@ -15,17 +16,32 @@ bool concerns_a_file(Cause cause) {
          cause == Cause::filesystem_error || cause == Cause::windows_line_endings;
 }
 
-// In order of trust: a quoted name, the word before an errno text, a word with a slash or suffix.
+// A word of the message itself, as in "cannot open file: No such file or directory".
+bool is_prose(std::string_view word) {
+  static const Pattern prose(
+      R"((?i)^(?:files?|director(?:y|ies)|folder|path|fail(?:ed|ure)?|error|fatal|warning|reading|)"
+      R"(writing|f?open(?:dir)?|l?stat|mkdir|chdir|getcwd|exec\w{0,3}|\w+\(\))$|)"
+      R"(no such file|not found|permission denied|^‘’$)");
+  return prose.matches(word);
+}
+
+// In order of trust. A name with no slash or suffix is known only by its place in the message.
 void capture_path(std::string_view message, Captures& captures) {
-  static const Pattern quoted(
-      R"re((?:^|[\s(=:])b?['"`‘](?P<path>[^'"`’]*[^\s'"`’])['"’](?:$|\W))re");
-  static const Pattern before_reason(
-      R"(\s(?P<path>[^\s:'"]+)(?: ?: | \()(?:No such file|Permission denied|Not a dir|Is a dir))");
-  static const Pattern path_like(
-      R"(\s(?P<path>[\w.~+-]*/[^\s:,;'"()]*\w|[\w+-]+(?:\.[A-Za-z]\w*)+)\.?(?:$|[\s,;]|: ))");
-  for (const Pattern* pattern : {&quoted, &before_reason, &path_like}) {
+  static const std::array places{
+      Pattern(R"(cannot move .* to ['‘](?P<path>[^'’]+)['’]: No such file)"),
+      Pattern(R"(Exception: (?P<path>[^\s:]+) \((?:No such file|Permission denied|Is a dir))"),
+      Pattern(R"re((?:^|[\s(=:])b?['"`‘](?P<path>[^'"`’]*[^\s'"`’])['"’](?:$|\W))re"),
+      Pattern(R"(: (?P<path>[^\s:'"]+): Cannot \w+: )"),
+      Pattern(R"((?:(?::|(?i:open|opening|read|reading|write|create|access|stat|load|file|folder|)"
+              R"(directory))\s+(?P<path>[^\s:'"()]+)|\s(?P<path2>[^\s:'"()]*[/._\d][^\s:'"()]*)))"
+              R"((?: ?: | \()(?:No such file|Permission denied|Not a dir|Is a dir))"),
+      Pattern(
+          R"([\s[](?P<path>[\w.~+-]*/[^\s:,;'"()]*\w|[\w+-]+(?:\.[A-Za-z]\w*)+)\.?(?:$|[\s,;\]]|: ))")};
+  for (const Pattern& place : places) {
     if (captures.contains("path")) return;
-    pattern->capture(message, captures);
+    Captures found;
+    place.capture(message, found);
+    if (!found.empty() && !is_prose(found.at("path"))) captures.merge(found);
   }
 }
 
