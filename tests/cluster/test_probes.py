@@ -40,6 +40,11 @@ BROKEN = "#!/usr/bin/python3\nimport absent_package\n"
         "permission-denied",
         ["may not enter the folder /root", "belongs to root"],
     ),
+    own_module=(
+        Job("python3 bin/fit.py", files={"bin/fit.py": "import src.model", "src/model.py": ""}),
+        "missing-package",
+        ["There is {folder}/src", "export PYTHONPATH={folder}:"],
+    ),
     near_command=(Job("pyhton3 -V"), "command-not-found", ["does have python3"]),
     command_in_folder=(
         Job("solve", before="echo true >solve; chmod +x solve"),

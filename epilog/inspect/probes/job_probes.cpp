@@ -52,6 +52,11 @@ std::optional<Probe> probe_capture(const Scene& scene, const Finding& finding,
   const auto context = scene.context_of(finding, subject);
   if (name == "command") return probe_command(subject, context);
   if (name == "library") return probe_library(subject, context);
+  if (name == "package") {
+    return finding.quote.text.contains("No module named") ? probe_python_module(subject, context)
+                                                          : std::nullopt;
+  }
+  if (finding.quote.text.contains("Is a directory")) return {};  // The message has said it all.
   // The log has shown the carriage return, and the captured name may be without it.
   if (finding.cause == Cause::windows_line_endings && !subject.contains("\r")) {
     auto probe = probe_path(subject, finding.cause, context);
@@ -66,7 +71,7 @@ void probe_findings(const Scene& scene, std::vector<Probe>& probes) {
   for (const auto& log : scene.facts.logs) {
     for (const Finding* finding : telling_findings(log)) {
       for (const auto& [name, subject] : finding->captures) {
-        if (!is_one_of(name, {"path", "command", "library"})) continue;
+        if (!is_one_of(name, {"path", "command", "library", "package"})) continue;
         if (subjects.size() == kMaxSubjects || !subjects.insert(subject).second) continue;
         if (auto probe = probe_capture(scene, *finding, name, subject))
           probes.push_back(std::move(*probe));

@@ -35,9 +35,22 @@ bool explain_broken_link(const std::string& path, Probe& probe) {
   return true;
 }
 
+bool suggest_quotes(const std::vector<std::string>& names, std::string_view name, Probe& probe) {
+  const auto start = std::string(name) + " ";
+  const auto whole = std::ranges::find_if(
+      names, [&](const std::string& candidate) { return candidate.starts_with(start); });
+  if (whole == names.end()) return false;
+  say(probe, fmt::format("There is {}, whose name has a blank in it.", shell_quote(*whole)));
+  probe.advice.push_back(
+      {"The shell splits a name at its blanks. Put the name, or the variable that holds it, in "
+       "double quotes."});
+  return true;
+}
+
 bool suggest_near_name(const std::string& folder, std::string_view name, Probe& probe) {
-  const auto near = near_name(name, list_folder(folder));
-  if (!near) return false;
+  const auto names = list_folder(folder);
+  const auto near = near_name(name, names);
+  if (!near) return suggest_quotes(names, name, probe);
   say(probe, fmt::format("There is a similar name beside it: {}.", show_path(*near)));
   probe.advice.push_back({fmt::format("If you meant {}, use exactly that name in place of {}.",
                                       show_path(*near), show_path(name))});
@@ -89,6 +102,19 @@ void look_elsewhere(const ProbeContext& context, Probe& probe) {
   }
 }
 
+void suggest_making_folder(const std::string& path, const std::string& reached, Probe& probe) {
+  const auto folder = parent_of(path);
+  const bool is_explained = !probe.advice.empty() || path.find_first_of("~$*") != std::string::npos;
+  std::error_code unseen;
+  if (is_explained || reached == folder || reached != parent_of(folder) || !is_folder(reached) ||
+      !may(reached, W_OK) || std::filesystem::is_symlink(folder, unseen)) {
+    return;
+  }
+  probe.advice = {
+      {"If the job was to read that file, correct the path."},
+      {"If it was to write it, create the folder first:", {"mkdir -p " + shell_quote(folder)}}};
+}
+
 void explain_unreachable(const std::string& path, Cause complaint, const ProbeContext& context,
                          Probe& probe) {
   const auto reached = nearest_existing(path);
@@ -103,6 +129,7 @@ void explain_unreachable(const std::string& path, Cause complaint, const ProbeCo
                              show_path(context.folder)));
       look_elsewhere(context, probe);
     }
+    if (complaint == Cause::file_not_found) suggest_making_folder(path, reached, probe);
   }
   if (is_from_own_computer(path)) {
     say(probe, "That looks like a path on another computer, not on the cluster.");

@@ -34,6 +34,10 @@ struct ProbeContext {
 [[nodiscard]] std::optional<Probe> probe_library(const std::string& subject,
                                                  const ProbeContext& context);
 
+// Where the user's project has a module that Python did not find.
+[[nodiscard]] std::optional<Probe> probe_python_module(const std::string& subject,
+                                                       const ProbeContext& context);
+
 // The blocks, inodes and quota left where `subject` is or would be. A network filesystem does not
 // tell its quota, so there it writes one byte to a temporary file that has no name.
 [[nodiscard]] std::optional<Probe> probe_space(const std::string& subject,

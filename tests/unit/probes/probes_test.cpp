@@ -41,6 +41,31 @@ TEST_CASE("near names") {
   CHECK_FALSE(near_name("a.txt", {"b.txt", "a.txt"}));
 }
 
+TEST_CASE("a name that the shell split at a blank") {
+  const Sandbox box;
+  box.write("my data.csv");
+  CHECK(told(missing(box, "my")).contains("'my data.csv', whose name has a blank"));
+}
+
+TEST_CASE("a folder is offered to be made only if nothing else is missing") {
+  const Sandbox box;
+  CHECK(told(missing(box, "results/model.bin")).contains("mkdir -p " + box / "results"));
+  CHECK_FALSE(told(missing(box, "a/b/model.bin")).contains("mkdir"));
+  CHECK_FALSE(told(missing(box, "model.bin")).contains("mkdir"));
+}
+
+TEST_CASE("a Python module of the user's own") {
+  const Sandbox box;
+  for (const auto* name : {"src/model.py", "lib/tools.py", "wandb/debug.log"}) box.write(name);
+  const auto module = [&](const std::string& name) {
+    return probe_python_module(name, {.folder = box.folder()});
+  };
+  CHECK(told(module("src")).contains("PYTHONPATH=" + box.folder() + ":"));
+  CHECK(told(module("tools")).contains("PYTHONPATH=" + box / "lib"));
+  CHECK_FALSE(module("wandb"));
+  CHECK_FALSE(module("src.absent"));
+}
+
 TEST_CASE("a missing path") {
   const Sandbox box;
   box.write("Data/in.csv");
