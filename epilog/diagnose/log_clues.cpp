@@ -59,8 +59,10 @@ std::span<const Finding> last_attempt(const Facts& facts, const LogFile& log,
 }
 
 // Whatever fails once Slurm is ending the job fails for that reason.
-void add_clues(std::span<const Finding> findings, const LogFile& log, std::vector<Clue>& clues) {
-  const auto ending = std::ranges::find_if(findings, ends_attempt);
+void add_clues(std::span<const Finding> findings, const LogFile& log, bool may_have_been_ended,
+               std::vector<Clue>& clues) {
+  const auto ending =
+      may_have_been_ended ? std::ranges::find_if(findings, ends_attempt) : findings.end();
   const double end = ending == findings.end() ? log.work : ending->work;
   for (auto it = findings.begin(); it != findings.end(); ++it) {
     if (it > ending && it->kind != LineKind::ending) continue;
@@ -86,10 +88,14 @@ void dismiss_before_success(std::vector<Clue>& clues, bool job_failed) {
 
 std::vector<Clue> gather_clues(const Facts& facts, std::optional<int> status) {
   std::vector<Clue> clues;
+  const bool may_have_been_ended = !was_left_alone(facts);
   // Between equals, a program's own log comes before the job's, and stderr has the last word.
   for (const auto role : {LogFile::Role::followed, LogFile::Role::out, LogFile::Role::err}) {
     for (const auto& log : facts.logs) {
-      if (log.role == role) add_clues(last_attempt(facts, log, status), log, clues);
+      if (log.role != role) continue;
+      // A followed log may be a child job's.
+      add_clues(last_attempt(facts, log, status), log,
+                may_have_been_ended || role == LogFile::Role::followed, clues);
     }
   }
   std::ranges::stable_sort(clues, std::greater(), &Clue::work_after);

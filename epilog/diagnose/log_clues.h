@@ -26,6 +26,10 @@ struct Clue {
 // Whether the plugin saw every process end, so that no failure on record means that none happened.
 [[nodiscard]] bool has_exit_records(const Facts& facts);
 
+// Whether the records show that neither Slurm nor the kernel ended any part of the job. A notice of
+// an ending in its output is then about another job, such as a child or the run before it.
+[[nodiscard]] bool was_left_alone(const Facts& facts);
+
 // Dates and confirms each error that a process's failure followed at once, and dismisses those
 // after which none failed, or whose failure was handled.
 void weigh_against_exits(const Facts& facts, std::vector<Clue>& clues);

@@ -1,6 +1,7 @@
 // Sets what the logs say beside the exit records, which tell a caught error from a fatal one.
 #include <algorithm>
 #include <csignal>
+#include <ranges>
 
 #include "common/strings.h"
 #include "epilog/diagnose/ending.h"
@@ -14,6 +15,7 @@ namespace {
 // The output that may come between an error and its process's record: the rest of the message,
 // flushed buffers, and the next command's first words.
 constexpr double kWorkBeforeExit = 6;
+constexpr double kWorkAfterQuote = 60;
 
 // Failures that healthy scripts are full of.
 bool is_routine_exit(const Exit& exit) {
@@ -59,7 +61,48 @@ bool is_script_exit(const Failure& failure) {
   return failure.exit.is_task && failure.step->step_id == kBatchStep && is_shell(failure.exit.name);
 }
 
+// Scripts begin by printing the versions of tools that they may never use.
+bool was_only_asked_its_version(const Case& c, const Clue& clue) {
+  const auto name = clue.finding->captures.find("command");
+  if (name == clue.finding->captures.end() || exit_code_of(c.status.value_or(0)) == kNotFoundCode)
+    return false;
+  const auto commands = commands_naming(c.facts, name->second);
+  // A called script may be what really needed it.
+  return clue.finding->quote.text.contains("/slurm_script: ") && !commands.empty() &&
+         std::ranges::all_of(commands, [](const ScriptCommand* command) {
+           return command->words.front() == "which" ||
+                  is_one_of(command->words.back(), {"--version", "-version", "-V"});
+         });
+}
+
+// A workflow manager quotes its child's ending as the reason for its own failure.
+void weigh_quoted_endings(const std::vector<const Failure*>& failures, std::vector<Clue>& clues) {
+  bool failed_otherwise = false;
+  for (auto& clue : std::views::reverse(clues)) {
+    if (clue.log->role == LogFile::Role::followed) continue;
+    if (clue.kind != LineKind::ending) {
+      failed_otherwise |= clue.at != 0 && clue.finding->priority > kCatchAllPriority;
+    } else if (failed_otherwise || clue.work_after > kWorkAfterQuote ||
+               std::ranges::none_of(failures,
+                                    [&](auto* later) { return could_follow(*later, clue); })) {
+      clue.dismissed = true;
+    }
+  }
+}
+
 }  // namespace
+
+bool was_left_alone(const Facts& facts) {
+  const auto was_stopped = [](const TaskExit& task) {
+    return reported_signal(task.status) == SIGTERM || reported_signal(task.status) == SIGKILL;
+  };
+  return (facts.job.state == JobState::completed || facts.job.state == JobState::failed) &&
+         has_exit_records(facts) && facts.summary.oom_count == 0 &&
+         std::ranges::none_of(facts.summary.steps, [&](const StepRecord& step) {
+           return (is_srun_step(step) && step.tasks_failed > 0) ||
+                  std::ranges::any_of(step.task_exits, was_stopped);
+         });
+}
 
 bool has_exit_records(const Facts& facts) {
   const auto& steps = facts.summary.steps;
@@ -89,6 +132,7 @@ void weigh_against_exits(const Facts& facts, std::vector<Clue>& clues) {
     if (clue->kind == LineKind::ending || clue->kind == LineKind::setup) continue;
     if (asks_for_help && clue->kind == LineKind::warning && clue->cause() == Cause::bad_arguments)
       clue->dismissed = true;
+    if (was_only_asked_its_version(c, *clue)) clue->dismissed = true;
     if (std::ranges::none_of(failures, [&](auto* later) { return could_follow(*later, *clue); })) {
       // A thread or rank may die in a process that then hangs, and so never fails.
       if (is_ended_by_slurm(c.state) && is_last_output(facts, *clue) &&
@@ -111,6 +155,7 @@ void weigh_against_exits(const Facts& facts, std::vector<Clue>& clues) {
     if (clue->kind == LineKind::error) clue->kind = LineKind::fatal;
     std::erase_if(unclaimed, confirms);
   }
+  if (was_left_alone(facts)) weigh_quoted_endings(failures, clues);
 }
 
 }  // namespace diag

@@ -3,6 +3,10 @@
 import pytest
 from harness import Job, cases, each, given
 
+ENDINGS = """\
+slurmstepd: error: Detected 1 oom-kill event(s) in StepId=7001.batch.
+slurmstepd: error: *** JOB 7001 ON cn1 CANCELLED AT 2024-04-20T09:09:37 DUE TO TIME LIMIT ***
+"""
 FAILS = "def load():\n    return {}['bmi']\nprint('loading')\nload()\n"
 CATCHES = "import traceback\ntry:\n    {}['bmi']\nexcept KeyError:\n    traceback.print_exc()\n"
 FLAKY = "import os\nif not os.path.exists('tried'):\n    open('tried', 'w')\n    open('absent')\n"
@@ -33,6 +37,7 @@ def test_traceback_of_a_failed_process_is_the_cause(job):
     caught_then_grep=python_job("python3 catches.py; grep absent job.sh.none; echo finished"),
     retried=python_job("until python3 flaky.py; do sleep 1; done"),
     only_printed=Job("echo 'Segmentation fault (core dumped)'; echo 'ERROR: Disk quota exceeded'"),
+    quotes_the_run_before=Job("tail before.out; echo restarted", files={"before.out": ENDINGS}),
     tidying=Job("rm absent; ls absent; echo finished"),
     harmless_cd=Job("cd absent; echo finished"),
     appended=python_job(

@@ -419,6 +419,39 @@ TEST_CASE("the reason under a second heading is quoted") {
   CHECK(std::ranges::count(verdict->evidence, 3, &Quote::line) == 1);
 }
 
+TEST_CASE("the file that an error names is never a word of the message") {
+  const auto [message, path] = GENERATE(table<std::string, std::string>({
+      {"tar (child): set.tgz: Cannot open: No such file or directory", "set.tgz"},
+      {"tar: results: Cannot stat: No such file or directory", "results"},
+      {"ERROR: cannot open mesh.dat for reading: No such file or directory", "mesh.dat"},
+      {"Failed to open POSCAR: No such file or directory", "POSCAR"},
+      {"sort: cannot read: input: No such file or directory", "input"},
+      {"mv: cannot move 'a' to 'b/c': No such file or directory", "b/c"},
+      {"error: cannot open directory: No such file or directory [/w/frames]", "/w/frames"},
+      {"Exception in thread \"main\" java.io.FileNotFoundException: in (No such file or directory)",
+       "in"},
+      {"Error opening file: No such file or directory", ""},
+      {"sim: open failed: No such file or directory", ""},
+      {"Error: Os { code: 2, message: \"No such file or directory\" }", ""},
+  }));
+  const auto verdict = judge_logs(facts_of(message + "\n", 1));
+  REQUIRE(verdict);
+  CHECK(verdict->headline == "could not find " + (path.empty() ? "a file that it needs" : path));
+}
+
+TEST_CASE("another job's ending in the output counts only as the reason for a failure") {
+  const auto cause = [](Facts facts, JobState state = JobState::completed) {
+    facts.job.state = state;
+    return cause_in(facts);
+  };
+  const std::string oom = "slurmstepd: error: Detected 1 oom-kill event(s) in StepId=6.batch.\n";
+  CHECK(cause(recorded(time_limit, work(2), {})) == "none");
+  CHECK(cause(recorded(oom, "", {})) == "none");
+  CHECK(cause(recorded(time_limit + uncaught, "", {"python3"})) == "application-error");
+  CHECK(cause(recorded(oom + work(3), "", {"nextflow"})) == "out-of-memory");
+  CHECK(cause(recorded(time_limit, "", {}), JobState::unknown) == "time-limit");
+}
+
 TEST_CASE("a workflow's failure names the child job, and is fixed in the workflow's terms") {
   const auto verdict =
       judge_logs(facts_of("Building DAG of jobs...\nError in rule call:\n    message: SLURM-job "
