@@ -120,6 +120,9 @@ Verdict judge_job_ended_by_slurm(const Case& c) {
       !worked_after(c.facts, c.usage, fault->at)) {
     return judge_hung_job(c, {.confidence = Confidence::likely, .at = fault->at});
   }
+  if (c.state == JobState::timeout) {
+    if (auto loop = judge_retry_loop(c)) return *loop;
+  }
   return judge_ending(c);
 }
 

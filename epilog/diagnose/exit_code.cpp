@@ -131,23 +131,6 @@ void blame_errexit(const Case& c, const Failure& failure, Verdict& verdict) {
   }
 }
 
-// With no terminal, `read -p` shows nothing, and fails at once.
-void blame_prompt(const Case& c, Verdict& verdict) {
-  const auto& commands = c.facts.script.commands;
-  const auto prompt = std::ranges::find_if(commands, [](const ScriptCommand& command) {
-    return command.words.size() > 1 && command.words[0] == "read" && !command.tested &&
-           !command.conditional && command.words[1].starts_with('-') &&
-           command.words[1].ends_with('p');
-  });
-  if (prompt == commands.end()) return;
-  verdict.cause = Cause::needs_input;
-  verdict.confidence = Confidence::possible;
-  verdict.headline = "probably stopped at a question, as a job has no keyboard to answer it";
-  verdict.events.insert(verdict.events.begin(), {0, "The script asks here:", {prompt->quote}});
-  verdict.advice = {
-      {"Give the answer as an argument instead: `sbatch job.sh ANSWER` makes it $1."}};
-}
-
 Verdict tell_own_exit(const Case& c, int code) {
   Verdict verdict{
       .owner = Owner::user,
@@ -177,7 +160,7 @@ Verdict tell_own_exit(const Case& c, int code) {
     verdict.advice.push_back(trace_advice());
   }
   add_last_lines(c, verdict);
-  if (code == 1 && c.failures.size() <= 1 && c.facts.script.errexit) blame_prompt(c, verdict);
+  if (code == 1) blame_builtin(c, verdict);
   return verdict;
 }
 

@@ -94,7 +94,22 @@ std::string tell_waits(const Steps& steps, bool queued, bool several_nodes) {
   return phrases.empty() ? "" : fmt::format(" At the end, {}.", join_words(phrases, kMostPhrases));
 }
 
-std::string advise_on_wait(const Steps& steps, bool queued) {
+bool waits_for_a_monitor(const Facts& facts, const Steps& steps) {
+  const auto& commands = facts.script.commands;
+  const auto is_plain_wait = [](const ScriptCommand& command) {
+    return command.words == std::vector<std::string>{"wait"};
+  };
+  const auto runs_in_background = [&](const LiveProcess* process) {
+    const auto named = commands_naming(facts, process->name);
+    return is_monitor(process->name) && !named.empty() &&
+           std::ranges::all_of(named, &ScriptCommand::background);
+  };
+  const auto all = waiters(steps);
+  return !all.empty() && std::ranges::all_of(all, runs_in_background) &&
+         std::ranges::any_of(commands, is_plain_wait);
+}
+
+std::string advise_on_wait(const Facts& facts, const Steps& steps, bool queued) {
   const auto has = [&](Wait wait) {
     return any_waiter(steps, [&](const LiveProcess& process) {
       return process.wait == wait && process.name != "srun";
@@ -106,6 +121,9 @@ std::string advise_on_wait(const Steps& steps, bool queued) {
   if (queued)
     return "Each step holds its CPUs and memory until it ends. To run steps side by side, give "
            "each srun a share (--exact -n1 --mem=...), or let them share with --overlap.";
+  if (waits_for_a_monitor(facts, steps))
+    return "A plain `wait` also waits for a background loop or monitor that never ends. Kill that "
+           "first, or wait only for the work: `wait $pid`.";
   if (has(Wait::input))
     return "A job has no keyboard. Give the program its answers with options, or from a file with "
            "`< answers.txt`.";
@@ -192,7 +210,7 @@ std::optional<Verdict> judge_idle(const Case& c, const Steps& steps) {
       .at = since,
       .events = {{since, "From here on there was no CPU use, I/O or output." +
                              tell_waits(steps, queued, c.facts.summary.nodes_reported > 1)}},
-      .advice = {{advise_on_wait(steps, queued)}}};
+      .advice = {{advise_on_wait(c.facts, steps, queued)}}};
 }
 
 }  // namespace

@@ -43,6 +43,8 @@ struct Case {
 [[nodiscard]] std::optional<Verdict> judge_hang(const Case& c);
 // hang.cpp: a worker whose death left the rest of a hung job waiting.
 [[nodiscard]] const Failure* dead_worker(const Case& c, Millis hung_since);
+// retry_loop.cpp: for a job that reached its time limit.
+[[nodiscard]] std::optional<Verdict> judge_retry_loop(const Case& c);
 // time_limit.cpp
 [[nodiscard]] Verdict judge_time_limit(const Case& c);
 // time_limit.cpp: the job was ended by the warning that it asked for with --signal.
@@ -51,6 +53,8 @@ struct Case {
 [[nodiscard]] Verdict as_a_steps_own_limit(const Case& c, Verdict logged);
 // exit_code.cpp: for a job that failed, when nothing else says why.
 [[nodiscard]] Verdict judge_exit_code(const Case& c);
+// builtins.cpp: names the test, counter or question that may have given a script exit code 1.
+void blame_builtin(const Case& c, Verdict& verdict);
 // exit_code.cpp: an srun step failed, and the script went on regardless.
 [[nodiscard]] std::optional<Verdict> judge_failed_step(const Case& c);
 // exit_code.cpp: what it means that this process failed without saying why.

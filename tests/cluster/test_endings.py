@@ -12,6 +12,15 @@ results = queue.Queue()
 threading.Thread(target=lambda: results.put({}["k"])).start()
 results.get()
 """
+RETRIES = """
+import socket, time
+while True:
+    try:
+        socket.create_connection(("127.0.0.1", 9))
+    except OSError as error:
+        print(f"connect failed: {error}; retrying")
+        time.sleep(2)
+"""
 POOL = """
 import multiprocessing, os
 def work(n):
@@ -33,6 +42,18 @@ def test_time_is_estimated_from_progress(job):
     assert "still working" in job.prose
     hours, minutes = re.search(r"--time=(\d\d):(\d\d):00", job.report).groups()
     assert 60 * int(hours) + int(minutes) >= 1000 / 60
+
+
+@given(Job("python3 -u retries.py", "--time=1", files={"retries.py": RETRIES}))
+def test_endless_retries_are_not_told_to_ask_for_more_time(job):
+    assert (job.state, job.cause) == ("TIMEOUT", "network")
+    assert "--time=" not in job.report
+
+
+@given(Job("while true; do sleep 20; done &\necho done\nwait", "--time=1"))
+def test_waiting_for_an_endless_loop_is_named(job):
+    assert job.cause == "hang"
+    assert "A plain `wait`" in job.prose
 
 
 @given(Job(COUNTING, "--time=1", "-psmall"))

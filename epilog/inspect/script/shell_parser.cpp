@@ -154,7 +154,9 @@ class ShellParser {
       take();
     } else if (skip({"case"})) {
       parse_case();
-    } else if (skip({"[["})) {
+    } else if (at({"[["})) {
+      const Token* test = take();
+      script_.commands.push_back({.line = test->line, .words = {test}, .subshell = subshell_});
       skip_past({"]]"});
     } else if (skip({"{"})) {
       parse_list({"}"});

@@ -87,6 +87,28 @@ TEST_CASE("the repeated notices of a queued srun are no progress") {
   }
 }
 
+TEST_CASE("a job that only retried until its limit") {
+  Scenario s(8 * kHour);
+  s.times_out();
+  s.cpus = [](Millis) { return 0.0; };
+  const Quote refused{.text = "Connection refused, retry 7"};
+  s.logs = {{.findings = {{.cause = Cause::network, .quote = refused, .headline = "failed"}},
+             .last_lines = {refused, refused, {.text = "Connection refused, retry 8"}}}};
+  SECTION("has that error as its cause") { CHECK(s.cause() == "network"); }
+  SECTION("unless it was computing") {
+    s.cpus = [](Millis) { return 1.0; };
+    CHECK(s.cause() == "time-limit");
+  }
+  SECTION("or got on between the errors") {
+    s.logs.front().last_lines.push_back({.text = "fetched 40 of 90"});
+    CHECK(s.cause() == "time-limit");
+  }
+  SECTION("or in another log") {
+    s.logs.push_back({.work = 480});
+    CHECK(s.cause() == "time-limit");
+  }
+}
+
 TEST_CASE("an idle job") {
   Scenario s(8 * kHour);
   s.times_out();

@@ -48,7 +48,7 @@ TEST_CASE("commands are found in every construct, and nowhere else") {
       {"f() { a; }\nfunction g {\n b\n}\nf", {"a", "b", "f"}},
       {"x=(one 'two' # it's\n three); a ${#x[@]} $#", {"a"}},
       {"if [[ $x > 1 && $y =~ ^(p|q)$ ]]; then a; elif b; then c; else d; fi",
-       {"a", "b", "c", "d"}},
+       {"[[", "a", "b", "c", "d"}},
       {"a <(b) $'it\\'s'; c", {"b", "a", "c"}},
       {"echo done fi; echo \"two\nlines; no\"", {"echo", "echo"}},
       {"time srun -n 4 --mpi=pmix env X=1 a -n 2; timeout 5m mpirun -np $N b", {"a", "b"}},
