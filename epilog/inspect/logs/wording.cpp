@@ -16,32 +16,38 @@ bool concerns_a_file(Cause cause) {
          cause == Cause::filesystem_error || cause == Cause::windows_line_endings;
 }
 
-// A word of the message itself, as in "cannot open file: No such file or directory".
-bool is_prose(std::string_view word) {
-  static const Pattern prose(
-      R"((?i)^(?:files?|director(?:y|ies)|folder|path|fail(?:ed|ure)?|error|fatal|warning|reading|)"
-      R"(writing|f?open(?:dir)?|l?stat|mkdir|chdir|getcwd|exec\w{0,3}|\w+\(\))$|)"
-      R"(no such file|not found|permission denied|^‘’$)");
-  return prose.matches(word);
-}
+// Where a message may name its file, and what in that place would be the message's own words.
+struct PathPlace {
+  Pattern place;
+  Pattern prose;
+};
 
 // In order of trust. A name with no slash or suffix is known only by its place in the message.
+const auto& path_places() {
+  static const auto places = std::to_array<PathPlace>({
+      {Pattern(R"(cannot move .* to ['‘](?P<path>[^'’]+)['’]: No such file)")},
+      {Pattern(R"((?:NotFound|NoSuchFile|AccessDenied)Exception: (?P<path>[^\s:]+)(?:$| \())")},
+      {Pattern(R"(filesystem error: .*(?:or directory|denied) \[(?P<path>[^\]]+)\])")},
+      {Pattern(R"re((?:^|[\s(=:])b?['"`‘](?P<path>[^'"`’]*[^\s'"`’])['"’](?:$|\W))re"),
+       Pattern("(?i)^main$|no such file|not found|permission denied")},
+      {Pattern(R"(: (?P<path>[^\s:'"]+): Cannot \w+: )")},
+      {Pattern(R"((?:(?::|(?i:open|opening|read|reading|write|create|access|stat|load|file|folder|)"
+               R"(directory))\s+(?P<path>[^\s:'"()‘]+)|\s(?P<path2>[^\s:'"()]*[/._\d][^\s:'"()]*)))"
+               R"((?: ?: | \()(?:No such file|Permission denied|Not a dir|Is a dir))"),
+       Pattern(R"((?i)^(?:files?|director(?:y|ies)|folder|path|input|output|fail(?:ed|ure)?|error|)"
+               R"(fatal|warning|f?open(?:dir)?|l?stat|mkdir|chdir|getcwd|exec\w{0,3})$)")},
+      {Pattern(R"(\s(?P<path>[\w.~+-]*/[^\s:,;'"()]*\w|[\w+-]+(?:\.[A-Za-z]\w*)+))"
+               R"(\.?(?:$|[\s,;]|: ))")},
+  });
+  return places;
+}
+
 void capture_path(std::string_view message, Captures& captures) {
-  static const std::array places{
-      Pattern(R"(cannot move .* to ['‘](?P<path>[^'’]+)['’]: No such file)"),
-      Pattern(R"(Exception: (?P<path>[^\s:]+) \((?:No such file|Permission denied|Is a dir))"),
-      Pattern(R"re((?:^|[\s(=:])b?['"`‘](?P<path>[^'"`’]*[^\s'"`’])['"’](?:$|\W))re"),
-      Pattern(R"(: (?P<path>[^\s:'"]+): Cannot \w+: )"),
-      Pattern(R"((?:(?::|(?i:open|opening|read|reading|write|create|access|stat|load|file|folder|)"
-              R"(directory))\s+(?P<path>[^\s:'"()]+)|\s(?P<path2>[^\s:'"()]*[/._\d][^\s:'"()]*)))"
-              R"((?: ?: | \()(?:No such file|Permission denied|Not a dir|Is a dir))"),
-      Pattern(
-          R"([\s[](?P<path>[\w.~+-]*/[^\s:,;'"()]*\w|[\w+-]+(?:\.[A-Za-z]\w*)+)\.?(?:$|[\s,;\]]|: ))")};
-  for (const Pattern& place : places) {
+  for (const auto& [place, prose] : path_places()) {
     if (captures.contains("path")) return;
     Captures found;
     place.capture(message, found);
-    if (!found.empty() && !is_prose(found.at("path"))) captures.merge(found);
+    if (!found.empty() && !prose.matches(found.at("path"))) captures.merge(found);
   }
 }
 
