@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "common/strings.h"
+#include "epilog/diagnose/asides.h"
 #include "epilog/diagnose/ending.h"
 #include "epilog/diagnose/log_clues.h"
 #include "epilog/diagnose/rules.h"
@@ -21,7 +22,7 @@ constexpr double kWorkAfterQuote = 60;
 bool is_routine_exit(const Exit& exit) {
   const int signal = reported_signal(exit.status);
   if (signal == SIGPIPE || signal == SIGTERM || signal == SIGHUP) return true;
-  return exit.name.ends_with("grep") ||
+  return exit.name.ends_with("grep") || is_reporter(exit.name) ||
          is_one_of(exit.name,
                    {"test", "[", "diff", "cmp", "which", "pkill", "kill", "timeout", "rm", "rmdir",
                     "ls", "df", "du", "tput", "stty", "tty", "expr", "false"});
@@ -59,20 +60,6 @@ bool is_last_output(const Facts& facts, const Clue& clue) {
 // Whether the script itself, rather than a program in it, is what ended.
 bool is_script_exit(const Failure& failure) {
   return failure.exit.is_task && failure.step->step_id == kBatchStep && is_shell(failure.exit.name);
-}
-
-// Scripts begin by printing the versions of tools that they may never use.
-bool was_only_asked_its_version(const Case& c, const Clue& clue) {
-  const auto name = clue.finding->captures.find("command");
-  if (name == clue.finding->captures.end() || exit_code_of(c.status.value_or(0)) == kNotFoundCode)
-    return false;
-  const auto commands = commands_naming(c.facts, name->second);
-  // A called script may be what really needed it.
-  return clue.finding->quote.text.contains("/slurm_script: ") && !commands.empty() &&
-         std::ranges::all_of(commands, [](const ScriptCommand* command) {
-           return command->words.front() == "which" ||
-                  is_one_of(command->words.back(), {"--version", "-version", "-V"});
-         });
 }
 
 // A workflow manager quotes its child's ending as the reason for its own failure.
@@ -128,11 +115,13 @@ void weigh_against_exits(const Facts& facts, std::vector<Clue>& clues) {
   const bool asks_for_help = std::ranges::any_of(facts.script.commands, [](const auto& command) {
     return !command.words.empty() && is_one_of(command.words.back(), {"--help", "-h"});
   });
+  const bool ended_on_a_missing_command = exit_code_of(c.status.value_or(0)) == kNotFoundCode;
   for (auto clue = clues.rbegin(); clue != clues.rend(); ++clue) {
     if (clue->kind == LineKind::ending || clue->kind == LineKind::setup) continue;
     if (asks_for_help && clue->kind == LineKind::warning && clue->cause() == Cause::bad_arguments)
       clue->dismissed = true;
-    if (was_only_asked_its_version(c, *clue)) clue->dismissed = true;
+    if (!ended_on_a_missing_command && was_only_asked_its_version(facts, *clue->finding))
+      clue->dismissed = true;
     if (std::ranges::none_of(failures, [&](auto* later) { return could_follow(*later, *clue); })) {
       // A thread or rank may die in a process that then hangs, and so never fails.
       if (is_ended_by_slurm(c.state) && is_last_output(facts, *clue) &&

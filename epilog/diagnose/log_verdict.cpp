@@ -7,6 +7,7 @@
 #include <csignal>
 
 #include "common/strings.h"
+#include "epilog/diagnose/asides.h"
 #include "epilog/diagnose/log_root.h"
 #include "epilog/diagnose/lookup.h"
 #include "epilog/diagnose/wording.h"
@@ -137,7 +138,7 @@ Root find_root(const Facts& facts, Clues clues, std::optional<int> status) {
     return root.clue == &failure ? Root{} : root;
   }
   const auto harm = std::find_if(clues.rbegin(), clues.rend(), [&](const Clue& clue) {
-    return shows_harm(clues, clue, status.has_value());
+    return shows_harm(clues, clue, status.has_value()) && !is_aside(facts, *clue.finding);
   });
   if (harm == clues.rend()) return {};
   // Neither the status nor the root being sure, a guess would only raise false alarms.
@@ -369,11 +370,11 @@ std::optional<Verdict> judge_logs(const Facts& facts) {
 }
 
 std::optional<Quote> unweighed_error(const Facts& facts) {
-  if (has_exit_records(facts)) return std::nullopt;
   const auto clues = gather_clues(facts, job_status(facts));
-  const auto last = std::find_if(clues.rbegin(), clues.rend(), [](const Clue& clue) {
-    return !clue.dismissed && clue.kind == LineKind::error && !clue.finding->offhand &&
-           names_specific_cause(clue);
+  const bool weighed = has_exit_records(facts);
+  const auto last = std::find_if(clues.rbegin(), clues.rend(), [&](const Clue& clue) {
+    if (clue.dismissed || clue.finding->offhand || !names_specific_cause(clue)) return false;
+    return weighed ? is_aside(facts, *clue.finding) : clue.kind == LineKind::error;
   });
   return last == clues.rend() ? std::nullopt : std::optional(last->finding->quote);
 }

@@ -12,7 +12,8 @@ namespace diag {
 // that something failed and not why.
 [[nodiscard]] std::optional<Verdict> judge_logs(const Facts& facts);
 
-// The last error of a known kind, where no exit records tell whether it did any harm.
+// The last error of a known kind that may have done no harm: any where there are no exit records to
+// tell, and otherwise one from a command beside the work.
 [[nodiscard]] std::optional<Quote> unweighed_error(const Facts& facts);
 
 }  // namespace diag

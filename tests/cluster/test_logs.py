@@ -38,6 +38,11 @@ def test_traceback_of_a_failed_process_is_the_cause(job):
     retried=python_job("until python3 flaky.py; do sleep 1; done"),
     only_printed=Job("echo 'Segmentation fault (core dumped)'; echo 'ERROR: Disk quota exceeded'"),
     quotes_the_run_before=Job("tail before.out; echo restarted", files={"before.out": ENDINGS}),
+    reads_the_system=Job("cat /etc/absent-release; sleep 1"),
+    asks_slurm=Job("scontrol update jobid=$SLURM_JOB_ID timelimit=900; echo finished"),
+    links_twice=Job("ln -s job.sh in; ln -s job.sh in; sleep 1"),
+    falls_back=Job("seq 9 >a; absent_zip a || gzip a; echo finished"),
+    no_old_results=Job("mv results results.old; cp last.ckpt in; python3 -c 'print(1)' >results"),
     tidying=Job("rm absent; ls absent; echo finished"),
     harmless_cd=Job("cd absent; echo finished"),
     appended=python_job(

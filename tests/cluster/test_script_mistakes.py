@@ -52,6 +52,12 @@ NEEDS_B = "import argparse; p = argparse.ArgumentParser(); p.add_argument('--b',
     no_functions=(Job("source lib.sh\nrun_all"), "file-not-found", "could not find lib.sh"),
     prints_versions=(Job("nvcc --version\nsleep 1"), "ok", "no failure was seen"),
     needs_the_tool=(Job("nvcc --version\nnvcc a.cu\nsleep 1"), "command-not-found", "nvcc"),
+    saves_no_results=(
+        Job("python3 -V\ncp results /var/tmp\npython3 -V"),
+        "file-not-found",
+        "could not find results",
+    ),
+    stale_input=(Job("cp new.in run.in\npython3 -V"), "ok", "cannot stat 'new.in'"),
     step_memory=(Job("srun --mem=2G true"), "bad-arguments", "on the srun line"),
     step_time=(
         Job("srun --time=1 sh -c 'while sleep 2; do echo step; done'"),

@@ -12,8 +12,7 @@ const RE2& Pattern::compiled() const {
   return *compiled_;
 }
 
-// Compiling costs as much as a hundred looks at the literals, and most patterns meet only a few
-// lines.
+// Compiling costs far more than a look at the literals, and most patterns meet only a few lines.
 bool Pattern::is_ruled_out(std::string_view text) const {
   constexpr int kLooksBeforeCompiling = 24;
   return empty() || (!compiled_ && ++looks_ <= kLooksBeforeCompiling && !may_match(source_, text));

@@ -455,6 +455,15 @@ TEST_CASE("another job's ending in the output counts only as the reason for a fa
   CHECK(cause(recorded(time_limit, "", {}), JobState::unknown) == "time-limit");
 }
 
+TEST_CASE("a command beside the work counts only once something else has failed") {
+  const std::string no_git = "job.sh: line 2: git: command not found\n";
+  CHECK(cause_in(recorded(no_git, "done\n", {"bash"})) == "none");
+  CHECK(cause_in(no_git + "done\n", 0) == "none");
+  CHECK(cause_in(no_git, 127) == "command-not-found");
+  CHECK(cause_in(recorded(no_git + "cat: repo/in: No such file or directory\n", "",
+                          {"bash", "cat"})) == "command-not-found");
+}
+
 TEST_CASE("a workflow's failure names the child job, and is fixed in the workflow's terms") {
   const auto verdict =
       judge_logs(facts_of("Building DAG of jobs...\nError in rule call:\n    message: SLURM-job "

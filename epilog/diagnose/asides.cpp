@@ -1,0 +1,104 @@
+#include "epilog/diagnose/asides.h"
+
+#include <algorithm>
+#include <functional>
+
+#include "common/strings.h"
+#include "epilog/diagnose/lookup.h"
+
+namespace diag {
+namespace {
+
+std::string_view captured(const Finding& finding, const std::string& name) {
+  const auto found = finding.captures.find(name);
+  return found == finding.captures.end() ? std::string_view() : found->second;
+}
+
+// Whether the job's own script missed a command, and each of its uses passes the test.
+template <typename Test>
+bool every_use(const Facts& facts, const Finding& finding, Test test) {
+  const auto name = captured(finding, "command");
+  if (name.empty() || !finding.quote.text.contains("/slurm_script: ")) return false;
+  const auto commands = commands_naming(facts, name);
+  return !commands.empty() && std::ranges::all_of(commands, test);
+}
+
+// `pigz f || gzip f`
+bool has_fallback(const Facts& facts, const Finding& finding) {
+  return every_use(facts, finding, [&](const ScriptCommand* command) {
+    if (!command->tested || command == &facts.script.commands.back()) return false;
+    const ScriptCommand& next = *std::next(command);
+    const auto& line = command->quote.text;
+    return next.quote.line == command->quote.line && line.contains("||") && !line.contains("&&") &&
+           !is_one_of(next.words.front(), {"echo", "printf", "true", ":", "exit", "return"}) &&
+           next.words.size() > 1 && next.words.back() == command->words.back();
+  });
+}
+
+bool does_work(const ScriptCommand& command) {
+  const auto name = base_name(command.expanded[command.program]);
+  return !command.conditional && !is_reporter(name) && !is_monitor(name) &&
+         !is_one_of(name,
+                    {"echo",  "printf", "exit",   "cd",    "pwd",       "export", "set",  "source",
+                     ".",     "[",      "[[",     "test",  "true",      ":",      "wait", "module",
+                     "conda", "ls",     "rm",     "rmdir", "cp",        "mv",     "ln",   "mkdir",
+                     "touch", "chmod",  "cat",    "head",  "wc",        "grep",   "sort", "rsync",
+                     "tar",   "gzip",   "sbatch", "kill",  "deactivate"});
+}
+
+// A checkpoint or an old result that was not there to be moved or shown before the work began.
+bool missed_a_file_before_the_work(const Facts& facts, const Finding& finding) {
+  std::string_view text = finding.quote.text;
+  const auto tool = take_until(text, ':');
+  const bool moves = is_one_of(tool, {"cp", "mv"}) && text.starts_with(" cannot stat");
+  if (finding.cause != Cause::file_not_found ||
+      !(moves || is_one_of(tool, {"cat", "head", "tail"})))
+    return false;
+  auto uses = commands_naming(facts, tool);
+  const auto names_it = [&](const ScriptCommand* command) {
+    return std::ranges::count(command->expanded, captured(finding, "path")) > 0;
+  };
+  if (std::ranges::any_of(uses, names_it)) std::erase_if(uses, std::not_fn(names_it));
+  const auto passes_data_on = [](const ScriptCommand* command) {
+    return command->in_pipeline || !command->outputs.empty();
+  };
+  const auto& all = facts.script.commands;
+  return !uses.empty() && std::ranges::none_of(uses, passes_data_on) &&
+         std::none_of(all.data(), uses.front(), does_work) &&
+         std::any_of(std::next(uses.back()), all.data() + all.size(), does_work);
+}
+
+}  // namespace
+
+bool is_reporter(std::string_view name) {
+  return is_one_of(
+      name, {"lscpu",    "lspci",  "lsblk",       "lstopo", "lsb_release", "hostname", "uname",
+             "free",     "quota",  "tree",        "sacct",  "scontrol",    "seff",     "sinfo",
+             "squeue",   "sstat",  "jobstats",    "mail",   "mailx",       "sendmail", "ping",
+             "ifconfig", "ibstat", "ibv_devinfo", "column"});
+}
+
+bool was_only_asked_its_version(const Facts& facts, const Finding& finding) {
+  return every_use(facts, finding, [](const ScriptCommand* command) {
+    return command->words.front() == "which" ||
+           is_one_of(command->words.back(),
+                     {"--version", "-version", "-V", "--hardware", "--show"});
+  });
+}
+
+bool is_aside(const Facts& facts, const Finding& finding) {
+  const std::string_view text = finding.quote.text;
+  const auto command = captured(finding, "command");
+  const auto path = captured(finding, "path");
+  const bool reads_the_system =
+      text.starts_with("cat: ") &&
+      (is_within(path, "/etc") || is_within(path, "/proc") || is_within(path, "/sys"));
+  // Jobs mostly run git to log their commit.
+  const bool misses_git = command == "git" || text.contains("not a git repository");
+  return reads_the_system || misses_git || is_reporter(command) ||
+         is_one_of(command, {"deactivate", "bc"}) ||
+         (text.starts_with("ln: ") && text.ends_with("File exists")) ||
+         has_fallback(facts, finding) || missed_a_file_before_the_work(facts, finding);
+}
+
+}  // namespace diag

@@ -1,0 +1,19 @@
+// Commands that scripts run beside their work, and whose failure alone is no sign of harm.
+#pragma once
+
+#include <string_view>
+
+#include "epilog/diagnose/facts.h"
+
+namespace diag {
+
+// A program that only tells about the node or the job, or sends word of it.
+[[nodiscard]] bool is_reporter(std::string_view name);
+
+// Whether the script missed a command that it runs only to print its version or settings.
+[[nodiscard]] bool was_only_asked_its_version(const Facts& facts, const Finding& finding);
+
+// Whether such a command printed the error. It may still explain a later one.
+[[nodiscard]] bool is_aside(const Facts& facts, const Finding& finding);
+
+}  // namespace diag
