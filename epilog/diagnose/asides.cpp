@@ -35,6 +35,17 @@ bool has_fallback(const Facts& facts, const Finding& finding) {
   });
 }
 
+bool only_logs_the_commit(const Facts& facts, const Finding& finding) {
+  const auto changes_files = [](const ScriptCommand* command) {
+    return std::ranges::any_of(command->words, [](const std::string& word) {
+      return is_one_of(word, {"clone", "pull", "checkout", "submodule", "apply", "commit", "push"});
+    });
+  };
+  return (captured(finding, "command") == "git" ||
+          finding.quote.text.contains("not a git repository")) &&
+         std::ranges::none_of(commands_naming(facts, "git"), changes_files);
+}
+
 bool does_work(const ScriptCommand& command) {
   const auto name = base_name(command.expanded[command.program]);
   return !command.conditional && !is_reporter(name) && !is_monitor(name) &&
@@ -52,7 +63,7 @@ bool missed_a_file_before_the_work(const Facts& facts, const Finding& finding) {
   const auto tool = take_until(text, ':');
   const bool moves = is_one_of(tool, {"cp", "mv"}) && text.starts_with(" cannot stat");
   if (finding.cause != Cause::file_not_found ||
-      !(moves || is_one_of(tool, {"cat", "head", "tail"})))
+      !(moves || is_one_of(tool, {"cat", "head", "tail", "ls"})))
     return false;
   auto uses = commands_naming(facts, tool);
   const auto names_it = [&](const ScriptCommand* command) {
@@ -93,12 +104,16 @@ bool is_aside(const Facts& facts, const Finding& finding) {
   const bool reads_the_system =
       text.starts_with("cat: ") &&
       (is_within(path, "/etc") || is_within(path, "/proc") || is_within(path, "/sys"));
-  // Jobs mostly run git to log their commit.
-  const bool misses_git = command == "git" || text.contains("not a git repository");
-  return reads_the_system || misses_git || is_reporter(command) ||
+  return reads_the_system || only_logs_the_commit(facts, finding) || is_reporter(command) ||
          is_one_of(command, {"deactivate", "bc"}) ||
          (text.starts_with("ln: ") && text.ends_with("File exists")) ||
          has_fallback(facts, finding) || missed_a_file_before_the_work(facts, finding);
+}
+
+bool may_explain(const Finding& aside, const Finding* later) {
+  const auto name = base_name(captured(aside, "path"));
+  return captured(aside, "command") == "bc" || aside.quote.text.starts_with("cp: ") ||
+         (later != nullptr && !name.empty() && base_name(captured(*later, "path")) == name);
 }
 
 }  // namespace diag

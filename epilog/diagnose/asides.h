@@ -13,7 +13,11 @@ namespace diag {
 // Whether the script missed a command that it runs only to print its version or settings.
 [[nodiscard]] bool was_only_asked_its_version(const Facts& facts, const Finding& finding);
 
-// Whether such a command printed the error. It may still explain a later one.
+// Whether such a command printed the error.
 [[nodiscard]] bool is_aside(const Facts& facts, const Finding& finding);
+
+// Whether the work may have needed what that command failed to give, and then failed with the
+// `later` error, if any.
+[[nodiscard]] bool may_explain(const Finding& aside, const Finding* later);
 
 }  // namespace diag

@@ -31,7 +31,8 @@ struct Clue {
 [[nodiscard]] bool was_left_alone(const Facts& facts);
 
 // Dates and confirms each error that a process's failure followed at once, and dismisses those
-// after which none failed, or whose failure was handled.
+// after which none failed, or whose failure was handled. Drops those of commands beside the work
+// that a real failure followed.
 void weigh_against_exits(const Facts& facts, std::vector<Clue>& clues);
 
 }  // namespace diag

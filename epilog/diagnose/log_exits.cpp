@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <csignal>
 #include <ranges>
+#include <set>
 
 #include "common/strings.h"
 #include "epilog/diagnose/asides.h"
@@ -60,6 +61,29 @@ bool is_last_output(const Facts& facts, const Clue& clue) {
 // Whether the script itself, rather than a program in it, is what ended.
 bool is_script_exit(const Failure& failure) {
   return failure.exit.is_task && failure.step->step_id == kBatchStep && is_shell(failure.exit.name);
+}
+
+// The script went on after them, to something that failed for reasons of its own.
+void drop_outlived_asides(const Facts& facts, const std::vector<const Failure*>& failures,
+                          std::vector<Clue>& clues) {
+  std::set<const Finding*> outlived;
+  const Finding* next_fault = nullptr;
+  for (const auto& clue : std::views::reverse(clues)) {
+    if (!is_aside(facts, *clue.finding)) {
+      if (!clue.dismissed && clue.at != 0) next_fault = clue.finding;
+      continue;
+    }
+    const auto is_later_program = [&](const Failure* failure) {
+      const auto& name = failure->exit.name;
+      return !is_shell(name) && !clue.finding->quote.text.contains(name) &&
+             could_follow(*failure, clue);
+    };
+    if ((next_fault != nullptr || std::ranges::any_of(failures, is_later_program)) &&
+        !may_explain(*clue.finding, next_fault)) {
+      outlived.insert(clue.finding);
+    }
+  }
+  std::erase_if(clues, [&](const Clue& clue) { return outlived.contains(clue.finding); });
 }
 
 // A workflow manager quotes its child's ending as the reason for its own failure.
@@ -144,6 +168,7 @@ void weigh_against_exits(const Facts& facts, std::vector<Clue>& clues) {
     if (clue->kind == LineKind::error) clue->kind = LineKind::fatal;
     std::erase_if(unclaimed, confirms);
   }
+  drop_outlived_asides(facts, failures, clues);
   if (was_left_alone(facts)) weigh_quoted_endings(failures, clues);
 }
 

@@ -57,5 +57,5 @@ def measure(cluster: Cluster) -> Iterator[Figure]:
     for what, files, reports in setups:
         times = rounds_with(cluster, files, reports)
         before, after = after, rounds_with(cluster, {PLUGSTACK: ""}, 0)
-        absent = map(statistics.mean, zip(before, after, strict=True))
+        absent = [statistics.fmean(pair) for pair in zip(before, after, strict=True)]
         yield ratio_of(what, TARGET, list(zip(times, absent, strict=True)))

@@ -58,6 +58,16 @@ NEEDS_B = "import argparse; p = argparse.ArgumentParser(); p.add_argument('--b',
         "could not find results",
     ),
     stale_input=(Job("cp new.in run.in\npython3 -V"), "ok", "cannot stat 'new.in'"),
+    fails_after_a_harmless_error=(
+        Job("mv out out.old\npython3 -c 'open(\"in.dat\")'"),
+        "file-not-found",
+        "could not find in.dat",
+    ),
+    fails_silently_after_one=(
+        Job("cat /etc/absent-release\npython3 -c 'exit(3)'"),
+        "unknown",
+        "python3 exited with code 3",
+    ),
     step_memory=(Job("srun --mem=2G true"), "bad-arguments", "on the srun line"),
     step_time=(
         Job("srun --time=1 sh -c 'while sleep 2; do echo step; done'"),

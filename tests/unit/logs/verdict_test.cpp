@@ -455,13 +455,17 @@ TEST_CASE("another job's ending in the output counts only as the reason for a fa
   CHECK(cause(recorded(time_limit, "", {}), JobState::unknown) == "time-limit");
 }
 
-TEST_CASE("a command beside the work counts only once something else has failed") {
+TEST_CASE("a command beside the work is neither a failure nor the reason for one") {
   const std::string no_git = "job.sh: line 2: git: command not found\n";
   CHECK(cause_in(recorded(no_git, "done\n", {"bash"})) == "none");
   CHECK(cause_in(no_git + "done\n", 0) == "none");
   CHECK(cause_in(no_git, 127) == "command-not-found");
-  CHECK(cause_in(recorded(no_git + "cat: repo/in: No such file or directory\n", "",
-                          {"bash", "cat"})) == "command-not-found");
+  CHECK(cause_in(recorded(no_git + uncaught, "", {"bash", "python3"})) == "application-error");
+
+  auto clones = recorded(no_git + "cat: repo/in: No such file or directory\n", "", {"bash", "cat"});
+  const std::vector<std::string> words{"git", "clone", "repo"};
+  clones.script.commands = {{.words = words, .expanded = words}};
+  CHECK(cause_in(clones) == "command-not-found");
 }
 
 TEST_CASE("a workflow's failure names the child job, and is fixed in the workflow's terms") {
