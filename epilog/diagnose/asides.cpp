@@ -46,6 +46,13 @@ bool only_logs_the_commit(const Facts& facts, const Finding& finding) {
          std::ranges::none_of(commands_naming(facts, "git"), changes_files);
 }
 
+// In `$(...)`, with no `||` to give a value in its place.
+bool gives_a_value(const ScriptCommand* command) {
+  const auto& line = command->quote.text;
+  const auto& name = command->words.front();
+  return !command->tested && (line.contains("$(" + name) || line.contains("`" + name));
+}
+
 bool does_work(const ScriptCommand& command) {
   const auto name = base_name(command.expanded[command.program]);
   return !command.conditional && !is_reporter(name) && !is_monitor(name) &&
@@ -71,7 +78,7 @@ bool missed_a_file_before_the_work(const Facts& facts, const Finding& finding) {
   };
   if (std::ranges::any_of(uses, names_it)) std::erase_if(uses, std::not_fn(names_it));
   const auto passes_data_on = [](const ScriptCommand* command) {
-    return command->in_pipeline || !command->outputs.empty();
+    return command->in_pipeline || !command->outputs.empty() || gives_a_value(command);
   };
   const auto& all = facts.script.commands;
   return !uses.empty() && std::ranges::none_of(uses, passes_data_on) &&
@@ -110,9 +117,13 @@ bool is_aside(const Facts& facts, const Finding& finding) {
          has_fallback(facts, finding) || missed_a_file_before_the_work(facts, finding);
 }
 
-bool may_explain(const Finding& aside, const Finding* later) {
+bool may_explain(const Facts& facts, const Finding& aside, const Finding* later) {
   const auto name = base_name(captured(aside, "path"));
-  return captured(aside, "command") == "bc" || aside.quote.text.starts_with("cp: ") ||
+  std::string_view text = aside.quote.text;
+  const auto missing = captured(aside, "command");
+  const auto tool = missing.empty() ? take_until(text, ':') : missing;
+  return tool == "cp" || tool == "bc" ||
+         (tool != "git" && std::ranges::any_of(commands_naming(facts, tool), gives_a_value)) ||
          (later != nullptr && !name.empty() && base_name(captured(*later, "path")) == name);
 }
 

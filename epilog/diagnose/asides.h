@@ -18,6 +18,6 @@ namespace diag {
 
 // Whether the work may have needed what that command failed to give, and then failed with the
 // `later` error, if any.
-[[nodiscard]] bool may_explain(const Finding& aside, const Finding* later);
+[[nodiscard]] bool may_explain(const Facts& facts, const Finding& aside, const Finding* later);
 
 }  // namespace diag

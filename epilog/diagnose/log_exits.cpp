@@ -63,9 +63,10 @@ bool is_script_exit(const Failure& failure) {
   return failure.exit.is_task && failure.step->step_id == kBatchStep && is_shell(failure.exit.name);
 }
 
-// The script went on after them, to something that failed for reasons of its own.
-void drop_outlived_asides(const Facts& facts, const std::vector<const Failure*>& failures,
+// The script went on after them, to something that failed or hung for reasons of its own.
+void drop_outlived_asides(const Case& c, const std::vector<const Failure*>& failures,
                           std::vector<Clue>& clues) {
+  const Facts& facts = c.facts;
   std::set<const Finding*> outlived;
   const Finding* next_fault = nullptr;
   for (const auto& clue : std::views::reverse(clues)) {
@@ -78,10 +79,9 @@ void drop_outlived_asides(const Facts& facts, const std::vector<const Failure*>&
       return !is_shell(name) && !clue.finding->quote.text.contains(name) &&
              could_follow(*failure, clue);
     };
-    if ((next_fault != nullptr || std::ranges::any_of(failures, is_later_program)) &&
-        !may_explain(*clue.finding, next_fault)) {
-      outlived.insert(clue.finding);
-    }
+    const bool went_on = next_fault != nullptr || is_ended_by_slurm(c.state) ||
+                         std::ranges::any_of(failures, is_later_program);
+    if (went_on && !may_explain(facts, *clue.finding, next_fault)) outlived.insert(clue.finding);
   }
   std::erase_if(clues, [&](const Clue& clue) { return outlived.contains(clue.finding); });
 }
@@ -168,7 +168,7 @@ void weigh_against_exits(const Facts& facts, std::vector<Clue>& clues) {
     if (clue->kind == LineKind::error) clue->kind = LineKind::fatal;
     std::erase_if(unclaimed, confirms);
   }
-  drop_outlived_asides(facts, failures, clues);
+  drop_outlived_asides(c, failures, clues);
   if (was_left_alone(facts)) weigh_quoted_endings(failures, clues);
 }
 

@@ -87,6 +87,7 @@ def test_warning_that_reached_nobody(job):
 @cases(
     "job, wait",
     pipe=(Job("echo starting; mkfifo p; cat p", "--time=1"), "waiting on a pipe"),
+    after_a_harmless_error=(Job("git describe; mkfifo p; cat p", "--time=1"), "waiting on a pipe"),
     file_lock=(Job("exec 3>l; flock 3; flock l true", "--time=1"), "a lock on a file"),
     lock=(Job("python3 d.py", "--time=1", files={"d.py": DEADLOCK}), "waiting on a lock"),
     cpus=(Job("srun sleep 600 & sleep 5; srun true", "--time=1"), "another step held"),

@@ -68,6 +68,11 @@ NEEDS_B = "import argparse; p = argparse.ArgumentParser(); p.add_argument('--b',
         "unknown",
         "python3 exited with code 3",
     ),
+    fails_for_an_empty_value=(
+        Job("N=$(cat size.txt)\npython3 -c 'import sys; sys.argv[1]' $N"),
+        "file-not-found",
+        "could not find size.txt",
+    ),
     step_memory=(Job("srun --mem=2G true"), "bad-arguments", "on the srun line"),
     step_time=(
         Job("srun --time=1 sh -c 'while sleep 2; do echo step; done'"),
