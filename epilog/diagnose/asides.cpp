@@ -14,6 +14,13 @@ std::string_view captured(const Finding& finding, const std::string& name) {
   return found == finding.captures.end() ? std::string_view() : found->second;
 }
 
+// The command that was missing, or that put its name before the message.
+std::string_view tool_of(const Finding& finding) {
+  std::string_view text = finding.quote.text;
+  const auto missing = captured(finding, "command");
+  return missing.empty() ? take_until(text, ':') : missing;
+}
+
 // Whether the job's own script missed a command, and each of its uses passes the test.
 template <typename Test>
 bool every_use(const Facts& facts, const Finding& finding, Test test) {
@@ -117,13 +124,15 @@ bool is_aside(const Facts& facts, const Finding& finding) {
          has_fallback(facts, finding) || missed_a_file_before_the_work(facts, finding);
 }
 
+bool left_a_value_empty(const Facts& facts, const Finding& finding) {
+  const auto tool = tool_of(finding);
+  const auto uses = commands_naming(facts, tool);
+  return tool != "git" && !uses.empty() && std::ranges::all_of(uses, gives_a_value);
+}
+
 bool may_explain(const Facts& facts, const Finding& aside, const Finding* later) {
   const auto name = base_name(captured(aside, "path"));
-  std::string_view text = aside.quote.text;
-  const auto missing = captured(aside, "command");
-  const auto tool = missing.empty() ? take_until(text, ':') : missing;
-  return tool == "cp" || tool == "bc" ||
-         (tool != "git" && std::ranges::any_of(commands_naming(facts, tool), gives_a_value)) ||
+  return is_one_of(tool_of(aside), {"cp", "bc"}) || left_a_value_empty(facts, aside) ||
          (later != nullptr && !name.empty() && base_name(captured(*later, "path")) == name);
 }
 

@@ -16,6 +16,9 @@ namespace diag {
 // Whether such a command printed the error.
 [[nodiscard]] bool is_aside(const Facts& facts, const Finding& finding);
 
+// Whether the error is from a command that the script runs only in `$(...)`.
+[[nodiscard]] bool left_a_value_empty(const Facts& facts, const Finding& finding);
+
 // Whether the work may have needed what that command failed to give, and then failed with the
 // `later` error, if any.
 [[nodiscard]] bool may_explain(const Facts& facts, const Finding& aside, const Finding* later);

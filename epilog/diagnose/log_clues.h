@@ -14,7 +14,8 @@ struct Clue {
   // The finding's, corrected by the exit records and by what the log says later.
   LineKind kind = LineKind::error;
   bool dismissed = false;
-  Millis at = 0;  // When the process that printed it failed, if an exit record tells.
+  bool left_a_gap = false;  // Its command was to give the script a value.
+  Millis at = 0;            // When the process that printed it failed, if an exit record tells.
 
   [[nodiscard]] Cause cause() const { return finding->cause; }
 };

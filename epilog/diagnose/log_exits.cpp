@@ -161,6 +161,8 @@ void weigh_against_exits(const Facts& facts, std::vector<Clue>& clues) {
     if (clue->dismissed || clue->kind == LineKind::warning || !names_a_fault ||
         clue->finding->priority == kLastWordsPriority)
       continue;
+    clue->left_a_gap = clue->cause() == Cause::file_not_found && !is_aside(facts, *clue->finding) &&
+                       left_a_value_empty(facts, *clue->finding);
     const auto confirms = [&](const Failure* failure) { return follows_at_once(*failure, *clue); };
     const auto first = std::ranges::find_if(unclaimed, confirms);
     if (first == unclaimed.end()) continue;

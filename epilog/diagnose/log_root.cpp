@@ -233,6 +233,10 @@ bool explains(const Clue& first, const Clue& then, double gap) {
                                          : first.cause() == then.cause() && gap <= kSameStage;
   }
   if (prepares(first, then.cause())) return true;
+  if (first.left_a_gap && gap <= kSameEvent &&
+      is_among(then.cause(), {Cause::bad_arguments, Cause::application_error})) {
+    return true;
+  }
   const bool only_sounds_bad =
       first.finding->priority == kLastWordsPriority && !first.finding->guess;
   if (only_sounds_bad && info(then.cause()).group == "Crash") return false;
