@@ -1,12 +1,12 @@
 #include "common/config.h"
 
 #include <fmt/format.h>
-#include <toml++/toml.h>
 
 #include <cmath>
 
 #include "common/cause.h"
 #include "common/fd.h"
+#include "common/toml.h"
 #include "common/trust.h"
 
 namespace diag {

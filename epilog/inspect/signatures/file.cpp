@@ -1,10 +1,10 @@
 #include <fmt/format.h>
-#include <toml++/toml.h>
 
 #include <algorithm>
 #include <array>
 
 #include "common/fd.h"
+#include "common/toml.h"
 #include "epilog/inspect/signatures/literals.h"
 #include "epilog/inspect/signatures/signature.h"
 

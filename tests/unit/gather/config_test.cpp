@@ -44,7 +44,8 @@ TEST_CASE("a missing configuration is fine, and a broken one is named") {
   const Scratch folder;
   CHECK(load_config(folder.path()).problems.empty());
   CHECK_FALSE(is_disabled(folder.path()));
-  folder.write("config.toml", "deadline = = 3");
+  folder.write("config.toml", GENERATE("deadline = = 3", "[=", "[[#support]]", "[ .support]",
+                                       "délai = 3", "é = 3"));
   folder.write("disabled", "");
   CHECK(load_config(folder.path()).problems.size() == 1);
   CHECK(is_disabled(folder.path()));
