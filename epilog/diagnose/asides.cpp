@@ -53,11 +53,15 @@ bool only_logs_the_commit(const Facts& facts, const Finding& finding) {
          std::ranges::none_of(commands_naming(facts, "git"), changes_files);
 }
 
-// In `$(...)`, with no `||` to give a value in its place.
-bool gives_a_value(const ScriptCommand* command) {
-  const auto& line = command->quote.text;
+// In `$(...)`, for more than printing, and with no `||` or `${NAME:-...}` to stand in for it.
+bool gives_a_value(const Facts& facts, const ScriptCommand* command) {
+  const auto line = trim(command->quote.text);
   const auto& name = command->words.front();
-  return !command->tested && (line.contains("$(" + name) || line.contains("`" + name));
+  const bool is_printed = (line.starts_with("echo ") || line.starts_with("printf ")) &&
+                          line.find_first_of(">|;&") == std::string_view::npos;
+  const auto variable = std::string(line.substr(0, line.find('=')));
+  return (line.contains("$(" + name) || line.contains("`" + name)) && !command->tested &&
+         !is_printed && !script_text(facts).contains("${" + variable + ":-");
 }
 
 bool does_work(const ScriptCommand& command) {
@@ -84,8 +88,8 @@ bool missed_a_file_before_the_work(const Facts& facts, const Finding& finding) {
     return std::ranges::count(command->expanded, captured(finding, "path")) > 0;
   };
   if (std::ranges::any_of(uses, names_it)) std::erase_if(uses, std::not_fn(names_it));
-  const auto passes_data_on = [](const ScriptCommand* command) {
-    return command->in_pipeline || !command->outputs.empty() || gives_a_value(command);
+  const auto passes_data_on = [&](const ScriptCommand* command) {
+    return command->in_pipeline || !command->outputs.empty() || gives_a_value(facts, command);
   };
   const auto& all = facts.script.commands;
   return !uses.empty() && std::ranges::none_of(uses, passes_data_on) &&
@@ -127,7 +131,8 @@ bool is_aside(const Facts& facts, const Finding& finding) {
 bool left_a_value_empty(const Facts& facts, const Finding& finding) {
   const auto tool = tool_of(finding);
   const auto uses = commands_naming(facts, tool);
-  return tool != "git" && !uses.empty() && std::ranges::all_of(uses, gives_a_value);
+  return tool != "git" && !uses.empty() &&
+         std::ranges::all_of(uses, [&](const auto* use) { return gives_a_value(facts, use); });
 }
 
 bool may_explain(const Facts& facts, const Finding& aside, const Finding* later) {

@@ -43,6 +43,7 @@ def test_traceback_of_a_failed_process_is_the_cause(job):
     links_twice=Job("ln -s job.sh in; ln -s job.sh in; sleep 1"),
     falls_back=Job("seq 9 >a; absent_zip a || gzip a; echo finished"),
     no_old_results=Job("mv results results.old; cp last.ckpt in; python3 -c 'print(1)' >results"),
+    first_of_a_chain=Job("N=$(cat restarts)\necho restart ${N:-0}\npython3 -V"),
     tidying=Job("rm absent; ls absent; echo finished"),
     harmless_cd=Job("cd absent; echo finished"),
     appended=python_job(

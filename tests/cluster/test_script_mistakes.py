@@ -73,6 +73,16 @@ NEEDS_B = "import argparse; p = argparse.ArgumentParser(); p.add_argument('--b',
         "file-not-found",
         "could not find size.txt",
     ),
+    fails_after_printing_no_value=(
+        Job("echo last run: $(cat last.txt)\npython3 -c '{}[1]'"),
+        "application-error",
+        "KeyError",
+    ),
+    fails_silently_after_printing_none=(
+        Job("echo limit: $(cat /sys/fs/absent)\npython3 -c 'exit(3)'"),
+        "unknown",
+        "python3 exited with code 3",
+    ),
     step_memory=(Job("srun --mem=2G true"), "bad-arguments", "on the srun line"),
     step_time=(
         Job("srun --time=1 sh -c 'while sleep 2; do echo step; done'"),
