@@ -53,17 +53,6 @@ bool only_logs_the_commit(const Facts& facts, const Finding& finding) {
          std::ranges::none_of(commands_naming(facts, "git"), changes_files);
 }
 
-// In `$(...)`, for more than printing, and with no `||` or `${NAME:-...}` to stand in for it.
-bool gives_a_value(const Facts& facts, const ScriptCommand* command) {
-  const auto line = trim(command->quote.text);
-  const auto& name = command->words.front();
-  const bool is_printed = (line.starts_with("echo ") || line.starts_with("printf ")) &&
-                          line.find_first_of(">|;&") == std::string_view::npos;
-  const auto variable = std::string(line.substr(0, line.find('=')));
-  return (line.contains("$(" + name) || line.contains("`" + name)) && !command->tested &&
-         !is_printed && !script_text(facts).contains("${" + variable + ":-");
-}
-
 bool does_work(const ScriptCommand& command) {
   const auto name = base_name(command.expanded[command.program]);
   return !command.conditional && !is_reporter(name) && !is_monitor(name) &&
@@ -77,9 +66,8 @@ bool does_work(const ScriptCommand& command) {
 
 // A checkpoint or an old result that was not there to be moved or shown before the work began.
 bool missed_a_file_before_the_work(const Facts& facts, const Finding& finding) {
-  std::string_view text = finding.quote.text;
-  const auto tool = take_until(text, ':');
-  const bool moves = is_one_of(tool, {"cp", "mv"}) && text.starts_with(" cannot stat");
+  const auto tool = tool_of(finding);
+  const bool moves = is_one_of(tool, {"cp", "mv"}) && finding.quote.text.contains(": cannot stat");
   if (finding.cause != Cause::file_not_found ||
       !(moves || is_one_of(tool, {"cat", "head", "tail", "ls"})))
     return false;
@@ -88,8 +76,8 @@ bool missed_a_file_before_the_work(const Facts& facts, const Finding& finding) {
     return std::ranges::count(command->expanded, captured(finding, "path")) > 0;
   };
   if (std::ranges::any_of(uses, names_it)) std::erase_if(uses, std::not_fn(names_it));
-  const auto passes_data_on = [&](const ScriptCommand* command) {
-    return command->in_pipeline || !command->outputs.empty() || gives_a_value(facts, command);
+  const auto passes_data_on = [](const ScriptCommand* command) {
+    return command->in_pipeline || !command->outputs.empty() || command->gives_value;
   };
   const auto& all = facts.script.commands;
   return !uses.empty() && std::ranges::none_of(uses, passes_data_on) &&
@@ -132,7 +120,7 @@ bool left_a_value_empty(const Facts& facts, const Finding& finding) {
   const auto tool = tool_of(finding);
   const auto uses = commands_naming(facts, tool);
   return tool != "git" && !uses.empty() &&
-         std::ranges::all_of(uses, [&](const auto* use) { return gives_a_value(facts, use); });
+         std::ranges::all_of(uses, &ScriptCommand::gives_value);
 }
 
 bool may_explain(const Facts& facts, const Finding& aside, const Finding* later) {

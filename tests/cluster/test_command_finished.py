@@ -195,6 +195,7 @@ def test_doctor_passes_a_working_node(cluster):
         assert code == 0
         assert {checks[topic]["grade"] for topic in ("plugin", "taskstats", "config")} == {"ok"}
     assert checks["slurmd"]["finding"] == "it has loaded the plugin"
+    assert "epilog" not in checks
 
 
 @pytest.mark.long

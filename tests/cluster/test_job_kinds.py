@@ -118,6 +118,7 @@ def test_clean_jobs_cost_no_query_and_a_failed_one_costs_one(cluster):
 @pytest.mark.long
 def test_running_as_site_epilog_too_changes_nothing(cluster):
     with cluster.reconfigured(Epilog=EPILOG):
+        assert f"{EPILOG} || true" in cluster.run("slurm-diag doctor --json")
         jobs = cluster.run_jobs(Job(CRASH), Job(f"srun sh -c '{CRASH}'", "-N3"))
     for job in jobs:
         assert list(job.reports) == [f"slurm-{job.id}.diag"]

@@ -54,6 +54,15 @@ def test_site_epilog_still_runs(cluster, job):
     assert str(job.id) in cluster.run(f"cat {SITE_EPILOG_LOG}").split()
 
 
+@pytest.mark.site("run-in-job")
+@pytest.mark.disturbs
+def test_node_without_the_package_stays_in_service(cluster):
+    with cluster.replaced({EPILOG: None}):
+        assert not cluster.run_job(HIDDEN_CRASH).reports
+    assert cluster.unhealthy_nodes() == ""
+    empty_spool(cluster)
+
+
 @pytest.mark.site(*CONTAINED)
 @given(Job("kill -SEGV $$", "--output=/tmp/private.out"))
 def test_report_stays_out_of_a_private_tmp(cluster, job):

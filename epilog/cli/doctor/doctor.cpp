@@ -21,6 +21,7 @@ namespace {
 using Grade = Checkup::Grade;
 
 constexpr size_t kMaxMapsBytes = 4 * kMiB;
+constexpr size_t kMaxEpilogBytes = 64 * kKiB;
 constexpr size_t kGradeWidth = 7;
 constexpr size_t kTopicWidth = 12;
 
@@ -96,13 +97,27 @@ Checkup check_accounting(const SiteSettings& site) {
   return {"accounting", Grade::gap, answer.error().message, "Start slurmdbd, and read its log."};
 }
 
-void add_setting_gaps(std::vector<Checkup>& results, const SiteSettings& site) {
-  if (site.epilog_runs_in_job && !site.epilog.contains(base_name(kEpilogPath))) {
-    results.push_back(
-        {"epilog", site.epilog.empty() ? Grade::fault : Grade::gap,
-         "with PrologFlags=RunInJob, Slurm skips the hook that writes reports",
-         fmt::format("Set Epilog={}, or call it from your own Epilog.", kEpilogPath)});
+// Slurm drains a node whose Epilog is missing or fails.
+void check_site_epilog(std::vector<Checkup>& results, const SiteSettings& site) {
+  const auto name = base_name(kEpilogPath);
+  const auto fix =
+      fmt::format("Make the Epilog a script of your own, with the line `{} || true`.", kEpilogPath);
+  const auto calls_ours = [&](std::string_view script) {
+    const auto text = read_file(std::string(script), kMaxEpilogBytes);
+    return text && text->contains(name);
+  };
+  const auto scripts = split(site.epilog, ' ');
+  if (std::ranges::count(scripts, kEpilogPath) > 0) {
+    results.push_back({"epilog", Grade::gap,
+                       fmt::format("{} is itself an Epilog, so Slurm drains any node that lacks it", name),
+                       fix});
+  } else if (site.epilog_runs_in_job && std::ranges::none_of(scripts, calls_ours)) {
+    results.push_back({"epilog", site.epilog.empty() ? Grade::fault : Grade::gap,
+                       "with PrologFlags=RunInJob, Slurm skips the hook that writes reports", fix});
   }
+}
+
+void add_setting_gaps(std::vector<Checkup>& results, const SiteSettings& site) {
   if (!site.tracks_by_cgroup) {
     results.push_back({"tracking", Grade::gap, "jobs' processes are not tracked by cgroup",
                        "Set ProctrackType=proctrack/cgroup and TaskPlugin=task/cgroup."});
@@ -126,6 +141,7 @@ std::vector<Checkup> check_slurm() {
     return {{"slurm", Grade::fault, site.error().message, "Make `scontrol ping` work first."}};
   std::vector results{check_release(*site), check_plugin(*site), check_slurmd(),
                       check_accounting(*site)};
+  check_site_epilog(results, *site);
   add_setting_gaps(results, *site);
   return results;
 }

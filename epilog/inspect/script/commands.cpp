@@ -9,6 +9,7 @@
 #include "epilog/inspect/probes/paths.h"
 #include "epilog/inspect/script/launchers.h"
 #include "epilog/inspect/script/sbatch_options.h"
+#include "epilog/inspect/script/values.h"
 
 namespace diag {
 namespace {
@@ -59,7 +60,7 @@ size_t find_program(std::span<const std::string> words) {
 class CommandTracer {
  public:
   CommandTracer(const ShellScript& script, const Surroundings& start, ScriptFacts& facts)
-      : script_(script), facts_(facts), folders_(script.enclosing.size()) {
+      : script_(script), optional_(optional_words(script)), facts_(facts), folders_(script.enclosing.size()) {
     folders_[0] = start.folder;
     for (const auto& entry : start.environment) variables_[entry.name] = entry.value;
   }
@@ -82,6 +83,8 @@ class CommandTracer {
                           .tested = shell.tested,
                           .retried = shell.retried,
                           .conditional = shell.conditional,
+                          .gives_value = shell.substituted_in != nullptr && !shell.tested &&
+                                         !optional_.contains(shell.substituted_in),
                           .folder = folder(),
                           .outputs = outputs_of(shell)};
     for (const Token* word : shell.words) {
@@ -189,6 +192,7 @@ class CommandTracer {
   }
 
   const ShellScript& script_;
+  std::set<const Token*> optional_;
   ScriptFacts& facts_;
   std::vector<std::optional<std::string>> folders_;  // By subshell, once it has changed folder.
   std::map<std::string, std::string> variables_;

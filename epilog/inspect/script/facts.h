@@ -46,6 +46,7 @@ struct ScriptCommand {
   bool tested = false;       // In the condition of if, while or until, or left of || or &&.
   bool retried = false;      // Run again when it fails: `until x`, `x && break`, `x || x`.
   bool conditional = false;  // In a branch, a loop or a function, so it may never run.
+  bool gives_value = false;  // In `$(...)`, for more than printing, with no default to stand in.
   // `words` with the variables filled in. A `*` stands for each part that only running would tell.
   std::vector<std::string> expanded;
   size_t program = 0;  // The index of the word that runs, past srun, time, env and the like.

@@ -46,7 +46,11 @@ class ShellParser {
     if (rest_.empty()) return nullptr;
     const Token* token = rest_.data();
     rest_ = rest_.subspan(1);
+    const size_t first = count();
     if (!token->inner.empty()) in_subshell([&] { parse_all(token->inner); });
+    for (auto& command : since(first)) {
+      if (command.substituted_in == nullptr) command.substituted_in = token;
+    }
     return token;
   }
 
@@ -58,7 +62,7 @@ class ShellParser {
   }
 
   void skip_past(Spellings spellings) {
-    while (!rest_.empty() && !skip(spellings)) take();
+    while (!rest_.empty() && !skip(spellings)) script_.examined.push_back(take());
   }
 
   [[nodiscard]] size_t count() const { return script_.commands.size(); }

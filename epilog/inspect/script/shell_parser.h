@@ -19,6 +19,7 @@ struct ShellCommand {
   std::vector<const Token*> words;  // None for assignments alone, or a block's redirections.
   std::vector<Redirection> redirections;
   const Token* loop_variable = nullptr;
+  const Token* substituted_in = nullptr;  // The word whose `$(...)` holds it.
   size_t subshell = 0;  // An index into `enclosing`; 0 for the script's own shell.
   bool background = false;
   bool in_pipeline = false;
@@ -29,6 +30,7 @@ struct ShellCommand {
 
 struct ShellScript {
   std::vector<ShellCommand> commands;
+  std::vector<const Token*> examined;  // The words of `for`, `case` and `[[`.
   std::vector<size_t> enclosing{0};  // For each subshell, the one around it.
 };
 

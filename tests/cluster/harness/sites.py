@@ -175,7 +175,8 @@ SITES = {
         Site(
             "run-in-job",
             release="trixie",
-            slurm_conf={"PrologFlags": "Contain,RunInJob", "Epilog": EPILOG},
+            slurm_conf={"PrologFlags": "Contain,RunInJob", "Epilog": SITE_EPILOG},
+            files={SITE_EPILOG: f"#!/bin/sh\n{EPILOG} || true\n"},
         ),
     )
 }

@@ -57,6 +57,35 @@ TEST_CASE("commands are found in every construct, and nowhere else") {
   CHECK(programs(traced(body)) == expected);
 }
 
+TEST_CASE("a substitution gives a value only if the script's work uses it") {
+  const auto [body, needed] = GENERATE(table<std::string, bool>({
+      {"run $(cat f)", true},
+      {"run \"$( cat f )\"", true},
+      {"N=`cat f`; run $N", true},
+      {"N=$(cat f); M=$((N + 1)); run ${M%0}", true},
+      {"export N=$(cat f); run", true},
+      {"N=$(cat f) run", true},
+      {"N=$(cat f); run <$N", true},
+      {"L=$(cat f); for x in $L; do run; done", true},
+      {"for x in $(cat f); do run; done", true},
+      {"echo $(cat f) >input", true},
+      {"N=$(cat f); echo $N | run", true},
+      {"N=$(cat f); run $(echo $N)", true},
+      {"cat f", false},
+      {"echo $(cat f)", false},
+      {"date; echo \"a > b; $(cat f)\" >&2", false},
+      {"N=$(cat f); echo \"last: $N\"; run", false},
+      {"N=$(cat f); run", false},
+      {"N=$(cat f); M=$N; printf %s $M", false},
+      {"N=$(cat f); run ${N:-1}", false},
+      {"N=$(cat f || echo 1); run $N", false},
+      {"N=$(cat f) || N=1; run $N", false},
+      {"g() { local N=$(cat f); echo $N; }", false},
+  }));
+  CAPTURE(body);
+  CHECK(std::ranges::count(with(body, &ScriptCommand::gives_value), "cat") == int{needed});
+}
+
 TEST_CASE("how a command is used") {
   CHECK(with("a & b; { c; d; } & e 2>&1; f &> x", &ScriptCommand::background) ==
         Words{"a", "c", "d"});
