@@ -97,8 +97,11 @@ bool is_reporter(std::string_view name) {
 
 bool was_only_asked_its_version(const Facts& facts, const Finding& finding) {
   return every_use(facts, finding, [](const ScriptCommand* command) {
-    return command->words.front() == "which" ||
-           is_one_of(command->words.back(),
+    const auto& words = command->words;
+    const bool lists_packages = is_one_of(words[command->program], {"pip", "pip3", "conda", "mamba"}) &&
+                                is_one_of(words.back(), {"list", "freeze", "info"});
+    return words.front() == "which" || lists_packages ||
+           is_one_of(words.back(),
                      {"--version", "-version", "-V", "--hardware", "--show"});
   });
 }

@@ -77,6 +77,16 @@ const ScriptCommand* command_without_stderr(const Facts& facts, std::string_view
   return discards ? commands[0] : nullptr;
 }
 
+// Unix programs put their name before a complaint, whatever its wording.
+std::optional<Quote> own_last_words(const Case& c, const Exit& exit) {
+  if (is_shell(exit.name) || exit.name == "srun" || signal_of(exit.status) != 0) return {};
+  const auto lines = last_lines(c.facts, 1);
+  const auto own = std::ranges::find_if(lines, [&](const Quote& line) {
+    return line.text.starts_with(exit.name + ": ") && !line.text.contains("arning");
+  });
+  return own == lines.end() ? std::nullopt : std::optional(*own);
+}
+
 Advice trace_advice() {
   return {
       "To see which command fails, add this before the script's first command and run the job "
@@ -237,6 +247,13 @@ Verdict judge_failure(const Case& c, const Failure& failure) {
                                   : "The output could not be read.",
           exit.name)}}};
   if (is_shell(exit.name)) verdict.advice = {trace_advice()};
+  if (auto complaint = own_last_words(c, exit)) {
+    verdict.cause = Cause::application_error;
+    verdict.confidence = Confidence::likely;
+    verdict.evidence = {std::move(*complaint)};
+    verdict.advice = {{fmt::format("The line that starts with `{}:` is that program's own message. "
+ "Look it up in its manual.", exit.name)}};
+  }
   if (const auto* silenced = command_without_stderr(c.facts, exit.name)) {
     verdict.events.push_back({0, "The script discards its error messages:", {silenced->quote}});
     verdict.advice = {{"Remove the redirection to /dev/null, and run the job again."}};

@@ -199,6 +199,15 @@ bool may_be_unneeded(Clues clues, const Clue& root) {
   return next->cause() == Cause::version_conflict || next->finding->quote.text.contains("symbol");
 }
 
+// `module` was missing, but a program then ran, and failed without missing anything.
+bool may_have_done_without(Clues clues, const Clue& root, std::optional<int> status) {
+  return root.kind == LineKind::setup && root.cause() == Cause::command_not_found &&
+         root.work_after > 0 && exit_code_of(status.value_or(0)) != kNotFoundCode &&
+         first_clue(clues.subspan(&root - clues.data() + 1), [](const Clue& later) {
+           return later.kind != LineKind::setup && names_specific_cause(later);
+         }) == nullptr;
+}
+
 // Login scripts and site hooks fail before a job's first word, and the job runs all the same. If
 // its output goes elsewhere, nothing but Slurm's ending shows that it did.
 bool may_precede_the_work(Clues clues, const Clue& root) {
@@ -219,7 +228,7 @@ const Guess* guess_near(Clues clues, const Clue& root) {
   return found ? &*found->finding->guess : nullptr;
 }
 
-Confidence confidence_in(Clues clues, const Root& root) {
+Confidence confidence_in(Clues clues, const Root& root, std::optional<int> status) {
   const Clue& clue = *root.clue;
   const bool is_last_resort = clue.kind == LineKind::exit || clue.kind == LineKind::knock_on;
   if (root.doubtful || has_rival(clues, clue) ||
@@ -229,7 +238,7 @@ Confidence confidence_in(Clues clues, const Root& root) {
   // The exit record settles that this error ended its process.
   if (clue.at != 0) return std::max(clue.finding->confidence, Confidence::likely);
   if (is_contested(clues, clue) || may_be_bygone(clues, clue) || may_be_unneeded(clues, clue) ||
-      may_precede_the_work(clues, clue) ||
+      may_have_done_without(clues, clue, status) || may_precede_the_work(clues, clue) ||
       (clue.kind == LineKind::knock_on && clue.cause() != Cause::file_not_found)) {
     return Confidence::possible;
   }
@@ -354,7 +363,7 @@ std::optional<Verdict> judge_logs(const Facts& facts) {
 
   const Finding& finding = *root.clue->finding;
   Verdict verdict{.cause = finding.cause,
-                  .confidence = confidence_in(clues, root),
+                  .confidence = confidence_in(clues, root, status),
                   .headline = finding.headline,
                   .deliberate = finding.cause == Cause::cancelled,
                   .signature = finding.signature,

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <csignal>
 
 #include "common/strings.h"
@@ -118,6 +119,23 @@ bool probably_lost_output(const Case& c, const Failure& first) {
           (last_lines(c.facts, 1).empty() && first.exit.cpu >= kSecond));
 }
 
+// An empty variable shifts a program's arguments or garbles a name, and no message says so.
+void add_empty_variables(const Facts& facts, Verdict& verdict) {
+  const auto& context = facts.summary.context;
+  const std::array follow_from_one{Cause::unknown,       Cause::application_error, Cause::file_not_found,
+                                   Cause::bad_arguments, Cause::script_syntax,     Cause::task_mismatch};
+  if (!context || facts.summary.context_step != kBatchStep ||
+      std::ranges::count(follow_from_one, verdict.cause) == 0)
+    return;
+  for (const auto& variable : facts.script.request_variables) {
+    if (!context->variable(variable.name).empty()) continue;
+    verdict.checks.insert(verdict.checks.begin(),
+                          fmt::format("Line {} of the script needs ${}, which was empty in this job.",
+                                      variable.quote.line, variable.name));
+    verdict.advice.insert(verdict.advice.begin(), variable.advice);
+  }
+}
+
 std::string when(const Case& c, Millis moment) { return show_duration(moment - c.usage.started); }
 
 std::string tell_error(std::string_view what, const Quote& quote) {
@@ -200,6 +218,7 @@ void add_consequences(const Case& c, Verdict& verdict) {
           first->exit.name.starts_with("python") ? " `python -u` prevents that." : ""));
     }
   }
+  add_empty_variables(c.facts, verdict);
   if (is_ended_by_slurm(c.state)) return;
   if (c.exited_well() && c.state != JobState::out_of_memory && c.state != JobState::failed) {
     explain_completed(c, first, verdict);

@@ -1,7 +1,7 @@
 """Mistakes in a script's own commands get the fix for that very mistake."""
 
 import pytest
-from harness import Job, cases
+from harness import Job, cases, given
 
 NEEDS_B = "import argparse; p = argparse.ArgumentParser(); p.add_argument('--b', required=True)"
 
@@ -83,6 +83,33 @@ NEEDS_B = "import argparse; p = argparse.ArgumentParser(); p.add_argument('--b',
         "unknown",
         "python3 exited with code 3",
     ),
+    fails_after_keeping_no_value=(
+        Job('N=$(cat last.txt)\necho "last run: $N"\npython3 -c \'{}[1]\''),
+        "application-error",
+        "KeyError",
+    ),
+    is_no_array=(
+        Job("wc -l part${SLURM_ARRAY_TASK_ID}.txt", files={"part1.txt": ""}),
+        "file-not-found",
+        "#SBATCH --array=",
+    ),
+    asks_for_no_cpus=(
+        Job("python3 p.py --b $SLURM_CPUS_PER_TASK", files={"p.py": f"{NEEDS_B}; p.parse_args()"}),
+        "bad-arguments",
+        "needs $SLURM_CPUS_PER_TASK, which was empty",
+    ),
+    has_a_decimal=(Job("x=1.5\necho $((x * 2))"), "script-syntax", "awk"),
+    lists_packages=(Job("pip list\nsleep 1"), "ok", "no failure was seen"),
+    complains_in_its_own_words=(
+        Job("printf 'b\\na\\n' | sort -c"),
+        "application-error",
+        "that program's own message",
+    ),
+    runs_without_modules=(
+        Job("module load gcc\npython3 -c 'print(1); exit(3)'"),
+        "command-not-found",
+        "(possible;",
+    ),
     step_memory=(Job("srun --mem=2G true"), "bad-arguments", "on the srun line"),
     step_time=(
         Job("srun --time=1 sh -c 'while sleep 2; do echo step; done'"),
@@ -102,3 +129,10 @@ NEEDS_B = "import argparse; p = argparse.ArgumentParser(); p.add_argument('--b',
 def test_script_mistake(job, cause, words):
     assert job.cause == cause
     assert words in job.prose
+
+
+@pytest.mark.quick
+@given(Job("wc -l part$SLURM_CPUS_PER_TASK.txt", "--cpus-per-task=2"))
+def test_variable_that_was_set_is_not_called_empty(job):
+    assert job.cause == "file-not-found"
+    assert "--cpus-per-task" not in job.prose

@@ -153,10 +153,25 @@ void check_signal(const Submission& submission, Complaints& complaints) {
   }
 }
 
+// Only notes: the option may come later on the command line, or from the site.
+void check_request_variables(const Submission& submission, Complaints& complaints) {
+  for (const auto& variable : submission.script.request_variables) {
+    // --ntasks-per-node and the like imply --ntasks.
+    const bool is_asked = std::ranges::any_of(submission.options, [&](const Directive& given) {
+      return given.option.starts_with(variable.option);
+    });
+    if (is_asked) continue;
+    complaints.push_back({"empty-variable", variable.quote,
+                          fmt::format("This line needs ${}, which would be empty.", variable.name),
+                          {variable.advice}, true});
+  }
+}
+
 }  // namespace
 
 void check_commands(const Submission& submission, Complaints& complaints) {
   check_task_counts(submission, complaints);
+  check_request_variables(submission, complaints);
   if (submission.script.commands_cut) return;  // The wait or the trap may be further down.
   check_background(submission, complaints);
   check_signal(submission, complaints);

@@ -31,6 +31,14 @@ struct ScriptProblem {
   std::string missing_command;  // What the shell could not find because of it, if anything.
 };
 
+// A use of a variable that is empty unless the job has that option.
+struct RequestVariable {
+  std::string name;
+  std::string option;  // The long name, without dashes.
+  Quote quote;
+  Advice advice;
+};
+
 // A file to which a command's output is redirected.
 struct OutputFile {
   std::string path;  // Expanded, like ScriptCommand::expanded.
@@ -59,6 +67,7 @@ struct ScriptFacts {
   std::vector<Directive> directives;
   std::vector<ScriptProblem> problems;
   std::vector<ScriptCommand> commands;
+  std::vector<RequestVariable> request_variables;
   bool commands_cut = false;  // There were too many, and only the first are here.
   bool errexit = false;       // set -e
   bool pipefail = false;

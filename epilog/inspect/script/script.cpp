@@ -5,6 +5,7 @@
 #include "common/fd.h"
 #include "epilog/inspect/script/characters.h"
 #include "epilog/inspect/script/directives.h"
+#include "epilog/inspect/script/request_variables.h"
 
 namespace diag {
 namespace {
@@ -98,6 +99,7 @@ ScriptFacts analyse_script(std::string_view text, const std::string& file,
     trace_commands(script, source, start, facts);
     find_pasted_in_commands(source, tokens, script, facts.problems);
     find_broken_continuations(source, script, facts.problems);
+    facts.request_variables = find_request_variables(script, source);
   }
   return facts;
 }
