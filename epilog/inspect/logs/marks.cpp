@@ -10,6 +10,7 @@ namespace {
 constexpr size_t kNeighbours = 12;
 constexpr size_t kLastWordsLines = 4;
 constexpr size_t kLevelReach = 160;
+constexpr size_t kLongestIpythonTraceback = 1000;
 
 // Whether the neighbours fit; the nearest that does gives its groups to `captures`.
 bool neighbours_fit(const Signature& signature, const LogLines& lines, size_t index,
@@ -121,6 +122,20 @@ void mark_last_words(const LogLines& lines, std::vector<Mark>& marks, size_t end
   }
 }
 
+// IPython names the exception in its heading, and again where its frames and their source end.
+// Returns the index of that line, or 0.
+size_t end_of_ipython_frames(const LogLines& lines, size_t heading) {
+  auto message = lines[heading].message();
+  if (!opens_ipython_traceback(message)) return 0;
+  const auto name = take_until(message, ' ');
+  for (size_t i = heading + 1; i < std::min(lines.size(), heading + kLongestIpythonTraceback); ++i) {
+    message = lines[i].message();
+    if (opens_traceback(message)) break;
+    if (take_until(message, ':') == name) return i;
+  }
+  return 0;
+}
+
 }  // namespace
 
 bool is_exception_line(std::string_view message) {
@@ -147,27 +162,42 @@ bool opens_traceback(std::string_view message) {
   return message.contains("Traceback (most recent call last)");
 }
 
+bool opens_ipython_traceback(std::string_view message) {
+  const auto name = take_until(message, ' ');
+  return trim(message) == "Traceback (most recent call last)" && !name.ends_with(':');
+}
+
+bool is_catching_frame(std::string_view message) { return message.starts_with("> File \""); }
+
 bool is_python_frame(std::string_view message) {
-  return message.starts_with("File \"") && message.contains(", line ");
+  return (message.starts_with("File \"") || is_catching_frame(message)) && message.contains(", line ");
 }
 
 std::vector<Mark> mark_lines(const LogLines& lines, const SignatureSet& signatures) {
   std::vector<Mark> marks(lines.size());
   std::vector<SignatureSet::FormMemory> forms(lines.size());
+  size_t frame = 0;
+  size_t frames_end = 0;
   for (size_t i = 0; i < lines.size(); ++i) {
-    // Source text is indented more deeply than the frame that it belongs to.
-    const bool is_source = i > 0 && marks[i - 1].in_traceback && lines[i].indented &&
-                           lines[i].start >= lines[i - 1].start;
+    // Source text is indented more deeply than the frame that it belongs to. From Python 3.13 it
+    // can be a whole statement, whose lines go in and out.
+    const bool is_source =
+        i > 0 && marks[i - 1].in_traceback && lines[i].indented &&
+        !lines[i - 1].message().starts_with("╰") &&
+        (lines[i].start >= lines[i - 1].start || lines[i].start > lines[frame].start);
     const auto message = lines[i].message();
     // The `rich` package draws a box round a traceback.
     const bool is_boxed = i > 0 && (message.starts_with("│") || message.starts_with("╰")) &&
                           (marks[i - 1].in_traceback || opens_traceback(lines[i - 1].message()));
-    if (is_source || is_boxed || is_python_frame(message)) {
+    if (i < frames_end || is_source || is_boxed || is_python_frame(message)) {
       marks[i].in_traceback = true;
+      if (is_boxed || is_python_frame(message)) frame = i;
       continue;
     }
     const auto matches = signatures.matching(message, forms[lines[i].form]);
-    if (!matches.empty()) marks[i] = mark_line(lines, i, matches);
+    if (matches.empty()) continue;
+    marks[i] = mark_line(lines, i, matches);
+    frames_end = end_of_ipython_frames(lines, i);
   }
   for (size_t i = 0; i <= lines.size(); ++i) {
     const bool fails_here =

@@ -20,6 +20,9 @@ struct Mark {
 };
 
 [[nodiscard]] bool opens_traceback(std::string_view message);
+[[nodiscard]] bool opens_ipython_traceback(std::string_view message);
+// loguru prints the whole stack, and marks the frame that caught the exception.
+[[nodiscard]] bool is_catching_frame(std::string_view message);
 [[nodiscard]] bool is_python_frame(std::string_view message);
 // "java.io.IOException: ...", "KeyError: ...".
 [[nodiscard]] bool is_exception_line(std::string_view message);

@@ -10,6 +10,7 @@ namespace {
 
 constexpr size_t kChainReach = 12;  // From an exception to the words that link it to the next.
 constexpr size_t kInterleaved = 3;  // Other processes' lines that may interrupt a traceback.
+constexpr size_t kLongestCell = 300;
 constexpr int kAfterHeading = 4;
 constexpr size_t kLongestBareHeading = 60;  // A longer one says something by itself.
 constexpr size_t kLastWordsReach = 4;
@@ -42,7 +43,7 @@ bool says_more(const Signature& later, const Signature& earlier) {
 // function that caught it.
 bool is_top_of_stack(std::string_view frame) {
   return frame.contains(" in <module>") || frame.ends_with(" in _run_module_as_main") ||
-         frame.ends_with(" in _bootstrap");
+         frame.ends_with(" in _bootstrap") || frame.starts_with("Cell In");
 }
 
 bool is_users_frame(std::string_view frame) {
@@ -181,7 +182,7 @@ class MessageReader {
     do {
       read_frames();
       read_exception();
-    } while (follow_chain());
+    } while (follow_into_notebook() || follow_chain());
     mild_ = marks_[first_].mild;
     if (first_ == 0) return;
     // The line before may say that the program caught it, and is only logging it.
@@ -198,7 +199,8 @@ class MessageReader {
     for (size_t strangers = 0; message_.end < lines_.size(); ++message_.end) {
       const auto line = text(message_.end);
       if (marks_[message_.end].in_traceback) {
-        if (is_python_frame(line) && is_users_frame(line)) user_frame_ = message_.end;
+        if ((is_python_frame(line) && is_users_frame(line)) || line.starts_with("Cell In")) user_frame_ = message_.end;
+        stops_ = stops_ && !is_catching_frame(line);
         strangers = 0;
       } else if (!opens_traceback(line) &&
                  (marks_[message_.end].signature || looks_like_exception(line) ||
@@ -209,13 +211,26 @@ class MessageReader {
   }
 
   void read_exception() {
-    const size_t index = message_.end;
+    const size_t index = exception_ = message_.end;
     if (index >= lines_.size() || is_slurm_message(text(index))) return;
     ++message_.end;
     if (message_.named == first_) message_.quoted = index;
     benign_ = marks_[index].is(LineKind::benign);
     consider(index);
     read_continuation(index);
+  }
+
+  // A notebook's runner raises an error of its own, and then prints the cell and its traceback.
+  bool follow_into_notebook() {
+    if (!text(exception_).contains("ExecutionError:")) return false;
+    const size_t limit = std::min(lines_.size(), exception_ + kLongestCell);
+    size_t next = message_.end;
+    while (next < limit && !opens_traceback(text(next))) ++next;
+    if (next >= limit || !opens_ipython_traceback(text(next))) return false;
+    message_ = {.end = next + 1, .named = first_, .quoted = first_};
+    considered_.clear();
+    details_.clear();
+    return true;
   }
 
   bool follow_chain() {
@@ -257,6 +272,7 @@ class MessageReader {
   const std::vector<Mark>& marks_;
   size_t first_;
   Message message_;
+  size_t exception_ = 0;  // The line that ends the latest traceback.
   std::vector<size_t> considered_;
   std::vector<size_t> details_;
   std::optional<size_t> user_frame_;  // The innermost one outside installed packages.
