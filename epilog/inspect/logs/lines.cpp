@@ -18,6 +18,7 @@ constexpr size_t kMostStrayReturns = 8;
 constexpr double kProseWork = 0.3;
 constexpr double kResultWork = 3.5;
 constexpr std::string_view kDigits = "0123456789";
+constexpr std::string_view kTracebackHeading = "Traceback (most recent call last):";
 
 // What launchers and loggers put before a program's own words.
 const Pattern& line_prefix() {
@@ -148,19 +149,29 @@ class LineSplitter {
       line.form = twin->form;
       line.start = twin->start;
       line.indented = twin->indented;
-      lines_.push_back(std::move(line));
-      return true;
+    } else {
+      const size_t prefix = prefix_size(line.text);
+      const size_t start = line.text.find_first_not_of(' ', prefix);
+      if (start == std::string::npos) return false;
+      line.form = forms_.size();
+      line.start = start;
+      line.indented = start > prefix;
+      forms_.emplace(line.text, lines_.size());
     }
-    // The blank lets a label with nothing after it be seen as one.
-    const size_t prefix = line_prefix().find(std::string(line.text) + ' ').value_or("").size();
-    const size_t start = line.text.find_first_not_of(' ', prefix);
-    if (start == std::string::npos) return false;
-    line.form = forms_.size();
-    line.start = start;
-    line.indented = start > prefix;
-    forms_.emplace(line.text, lines_.size());
+    if (line.text.ends_with(kTracebackHeading)) {
+      tag_ = line.text.substr(0, line.text.size() - kTracebackHeading.size());
+    } else if (!line.indented) {
+      tag_ = {};
+    }
     lines_.push_back(std::move(line));
     return true;
+  }
+
+  [[nodiscard]] size_t prefix_size(std::string_view text) const {
+    // The blank lets a label with nothing after it be seen as one.
+    const size_t known = line_prefix().find(std::string(text) + ' ').value_or("").size();
+    const bool is_tagged = !trim(tag_).empty() && ButForDigits()(text.substr(0, tag_.size()), tag_);
+    return is_tagged ? std::max(known, tag_.size()) : known;
   }
 
   void add_redraws(std::string_view raw, std::int64_t number, Bytes offset) {
@@ -185,6 +196,8 @@ class LineSplitter {
   }
 
   LogLines lines_;
+  // Within a traceback, what stood before its heading: some wrappers put that before every line.
+  std::string_view tag_;
   // The index of each form's first line.
   std::unordered_map<std::string_view, size_t, ButForDigits, ButForDigits> forms_;
 };

@@ -11,6 +11,7 @@ namespace {
 constexpr size_t kChainReach = 12;  // From an exception to the words that link it to the next.
 constexpr size_t kInterleaved = 3;  // Other processes' lines that may interrupt a traceback.
 constexpr size_t kLongestCell = 300;
+constexpr size_t kRuleAndHeading = 3;
 constexpr int kAfterHeading = 4;
 constexpr size_t kLongestBareHeading = 60;  // A longer one says something by itself.
 constexpr size_t kLastWordsReach = 4;
@@ -182,7 +183,8 @@ class MessageReader {
     do {
       read_frames();
       read_exception();
-    } while (follow_into_notebook() || follow_chain());
+    } while (follow_chain() || follow_into_quoted());
+    stops_ = stops_ || is_quoted_;
     mild_ = marks_[first_].mild;
     if (first_ == 0) return;
     // The line before may say that the program caught it, and is only logging it.
@@ -220,16 +222,19 @@ class MessageReader {
     read_continuation(index);
   }
 
-  // A notebook's runner raises an error of its own, and then prints the cell and its traceback.
-  bool follow_into_notebook() {
-    if (!text(exception_).contains("ExecutionError:")) return false;
-    const size_t limit = std::min(lines_.size(), exception_ + kLongestCell);
+  // An exception's text may be only the heading for another process's traceback. A notebook's
+  // runner prints the cell between the two.
+  bool follow_into_quoted() {
+    const bool from_notebook = text(exception_).contains("ExecutionError:");
+    if (!from_notebook && !is_heading(text(exception_))) return false;
+    const size_t limit = std::min(lines_.size(), exception_ + (from_notebook ? kLongestCell : kRuleAndHeading));
     size_t next = message_.end;
     while (next < limit && !opens_traceback(text(next))) ++next;
-    if (next >= limit || !opens_ipython_traceback(text(next))) return false;
+    if (next >= limit || (from_notebook && !opens_ipython_traceback(text(next)))) return false;
     message_ = {.end = next + 1, .named = first_, .quoted = first_};
     considered_.clear();
     details_.clear();
+    is_quoted_ = is_quoted_ || stops_;
     return true;
   }
 
@@ -277,6 +282,7 @@ class MessageReader {
   std::vector<size_t> details_;
   std::optional<size_t> user_frame_;  // The innermost one outside installed packages.
   bool stops_ = false;
+  bool is_quoted_ = false;  // By an exception that was not caught.
   bool mild_ = false;
   bool benign_ = false;
 };
