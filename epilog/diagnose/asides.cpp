@@ -1,10 +1,12 @@
 #include "epilog/diagnose/asides.h"
 
 #include <algorithm>
+#include <csignal>
 #include <functional>
 
 #include "common/strings.h"
 #include "epilog/diagnose/lookup.h"
+#include "epilog/diagnose/wording.h"
 
 namespace diag {
 namespace {
@@ -53,6 +55,15 @@ bool only_logs_the_commit(const Facts& facts, const Finding& finding) {
          std::ranges::none_of(commands_naming(facts, "git"), changes_files);
 }
 
+bool asks_for_no_work(const ScriptCommand& command) {
+  const auto& words = command.words;
+  const bool lists_packages =
+      is_one_of(words[command.program], {"pip", "pip3", "conda", "mamba"}) &&
+      is_one_of(words.back(), {"list", "freeze", "info"});
+  return words.front() == "which" || lists_packages ||
+         is_one_of(words.back(), {"--version", "-version", "-V", "--hardware", "--show"});
+}
+
 bool does_work(const ScriptCommand& command) {
   const auto name = base_name(command.expanded[command.program]);
   return !command.conditional && !is_reporter(name) && !is_monitor(name) &&
@@ -95,15 +106,30 @@ bool is_reporter(std::string_view name) {
              "ifconfig", "ibstat", "ibv_devinfo", "column"});
 }
 
+bool is_routine_exit(const Exit& exit) {
+  const int signal = reported_signal(exit.status);
+  if (signal == SIGPIPE || signal == SIGTERM || signal == SIGHUP) return true;
+  return exit.name.ends_with("grep") || is_reporter(exit.name) ||
+         is_one_of(exit.name,
+                   {"test", "[", "diff", "cmp", "which", "pkill", "kill", "timeout", "rm", "rmdir",
+                    "ls", "df", "du", "tput", "stty", "tty", "expr", "false"});
+}
+
+bool is_unchecked_work(const Facts& facts, const Exit& exit) {
+  const auto is_unchecked = [&](const ScriptCommand* command) {
+    return does_work(*command) && !command->tested && !command->background &&
+           std::ranges::none_of(command->outputs,
+                                [](const OutputFile& file) {
+                                  return file.has_stderr && file.path == "/dev/null";
+                                }) &&
+           !asks_for_no_work(*command);
+  };
+  const auto uses = commands_naming(facts, exit.name);
+  return !is_routine_exit(exit) && !uses.empty() && std::ranges::all_of(uses, is_unchecked);
+}
+
 bool was_only_asked_its_version(const Facts& facts, const Finding& finding) {
-  return every_use(facts, finding, [](const ScriptCommand* command) {
-    const auto& words = command->words;
-    const bool lists_packages = is_one_of(words[command->program], {"pip", "pip3", "conda", "mamba"}) &&
-                                is_one_of(words.back(), {"list", "freeze", "info"});
-    return words.front() == "which" || lists_packages ||
-           is_one_of(words.back(),
-                     {"--version", "-version", "-V", "--hardware", "--show"});
-  });
+  return every_use(facts, finding, [](const auto* command) { return asks_for_no_work(*command); });
 }
 
 bool is_aside(const Facts& facts, const Finding& finding) {
@@ -122,8 +148,7 @@ bool is_aside(const Facts& facts, const Finding& finding) {
 bool left_a_value_empty(const Facts& facts, const Finding& finding) {
   const auto tool = tool_of(finding);
   const auto uses = commands_naming(facts, tool);
-  return tool != "git" && !uses.empty() &&
-         std::ranges::all_of(uses, &ScriptCommand::gives_value);
+  return tool != "git" && !uses.empty() && std::ranges::all_of(uses, &ScriptCommand::gives_value);
 }
 
 bool may_explain(const Facts& facts, const Finding& aside, const Finding* later) {

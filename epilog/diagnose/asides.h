@@ -10,6 +10,13 @@ namespace diag {
 // A program that only tells about the node or the job, or sends word of it.
 [[nodiscard]] bool is_reporter(std::string_view name);
 
+// Failures that healthy scripts are full of.
+[[nodiscard]] bool is_routine_exit(const Exit& exit);
+
+// Whether the process was one of the script's own working commands, and no `if` or `||` awaited
+// its failure.
+[[nodiscard]] bool is_unchecked_work(const Facts& facts, const Exit& exit);
+
 // Whether the script missed a command that it runs only to print its version or settings.
 [[nodiscard]] bool was_only_asked_its_version(const Facts& facts, const Finding& finding);
 

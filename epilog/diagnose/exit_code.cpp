@@ -251,8 +251,10 @@ Verdict judge_failure(const Case& c, const Failure& failure) {
     verdict.cause = Cause::application_error;
     verdict.confidence = Confidence::likely;
     verdict.evidence = {std::move(*complaint)};
-    verdict.advice = {{fmt::format("The line that starts with `{}:` is that program's own message. "
- "Look it up in its manual.", exit.name)}};
+    verdict.advice = {
+        {fmt::format("The line that starts with `{}:` is that program's own message. "
+                     "Look it up in its manual.",
+                     exit.name)}};
   }
   if (const auto* silenced = command_without_stderr(c.facts, exit.name)) {
     verdict.events.push_back({0, "The script discards its error messages:", {silenced->quote}});

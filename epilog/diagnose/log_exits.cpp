@@ -18,16 +18,7 @@ namespace {
 // flushed buffers, and the next command's first words.
 constexpr double kWorkBeforeExit = 6;
 constexpr double kWorkAfterQuote = 60;
-
-// Failures that healthy scripts are full of.
-bool is_routine_exit(const Exit& exit) {
-  const int signal = reported_signal(exit.status);
-  if (signal == SIGPIPE || signal == SIGTERM || signal == SIGHUP) return true;
-  return exit.name.ends_with("grep") || is_reporter(exit.name) ||
-         is_one_of(exit.name,
-                   {"test", "[", "diff", "cmp", "which", "pkill", "kill", "timeout", "rm", "rmdir",
-                    "ls", "df", "du", "tput", "stty", "tty", "expr", "false"});
-}
+constexpr Bytes kHeldInPipe = 16 * kKiB;
 
 // How far that log had been written when the process ended; -1 if unknown.
 Bytes offset_in(const LogFile& log, const Exit& exit) {
@@ -35,10 +26,19 @@ Bytes offset_in(const LogFile& log, const Exit& exit) {
   return log.role == LogFile::Role::err ? exit.offsets.err : exit.offsets.out;
 }
 
-bool could_follow(const Failure& failure, const Clue& clue) {
+bool could_follow(const Facts& facts, const Failure& failure, const Clue& clue) {
   const Bytes offset = offset_in(*clue.log, failure.exit);
   // A task writes to a pipe, so its words may reach the log after its record is made.
-  return offset < 0 || offset > clue.finding->offset || is_srun_step(*failure.step);
+  if (offset < 0 || offset > clue.finding->offset || is_srun_step(*failure.step)) return true;
+  // So may those that go through `tee`, `sed` or `tail`. A program that the script does not name
+  // may have been started by any that it does.
+  if (clue.finding->offset - offset > kHeldInPipe ||
+      std::ranges::none_of(facts.script.commands, &ScriptCommand::stderr_piped))
+    return false;
+  const auto uses = commands_naming(facts, failure.exit.name);
+  if (!uses.empty()) return std::ranges::any_of(uses, &ScriptCommand::stderr_piped);
+  return clue.kind == LineKind::fatal || (clue.cause() == Cause::command_not_found &&
+                                          exit_code_of(failure.exit.status) == kNotFoundCode);
 }
 
 bool follows_at_once(const Failure& failure, const Clue& clue) {
@@ -77,7 +77,7 @@ void drop_outlived_asides(const Case& c, const std::vector<const Failure*>& fail
     const auto is_later_program = [&](const Failure* failure) {
       const auto& name = failure->exit.name;
       return !is_shell(name) && !clue.finding->quote.text.contains(name) &&
-             could_follow(*failure, clue);
+             could_follow(facts, *failure, clue);
     };
     const bool went_on = next_fault != nullptr || is_ended_by_slurm(c.state) ||
                          std::ranges::any_of(failures, is_later_program);
@@ -87,15 +87,16 @@ void drop_outlived_asides(const Case& c, const std::vector<const Failure*>& fail
 }
 
 // A workflow manager quotes its child's ending as the reason for its own failure.
-void weigh_quoted_endings(const std::vector<const Failure*>& failures, std::vector<Clue>& clues) {
+void weigh_quoted_endings(const Facts& facts, const std::vector<const Failure*>& failures,
+                          std::vector<Clue>& clues) {
   bool failed_otherwise = false;
   for (auto& clue : std::views::reverse(clues)) {
     if (clue.log->role == LogFile::Role::followed) continue;
     if (clue.kind != LineKind::ending) {
       failed_otherwise |= clue.at != 0 && clue.finding->priority > kCatchAllPriority;
     } else if (failed_otherwise || clue.work_after > kWorkAfterQuote ||
-               std::ranges::none_of(failures,
-                                    [&](auto* later) { return could_follow(*later, clue); })) {
+               std::ranges::none_of(
+                   failures, [&](auto* later) { return could_follow(facts, *later, clue); })) {
       clue.dismissed = true;
     }
   }
@@ -146,7 +147,8 @@ void weigh_against_exits(const Facts& facts, std::vector<Clue>& clues) {
       clue->dismissed = true;
     if (!ended_on_a_missing_command && was_only_asked_its_version(facts, *clue->finding))
       clue->dismissed = true;
-    if (std::ranges::none_of(failures, [&](auto* later) { return could_follow(*later, *clue); })) {
+    if (std::ranges::none_of(failures,
+                             [&](auto* later) { return could_follow(facts, *later, *clue); })) {
       // A thread or rank may die in a process that then hangs, and so never fails.
       if (is_ended_by_slurm(c.state) && is_last_output(facts, *clue) &&
           (clue->kind == LineKind::fatal || clue->finding->maybe_caught)) {
@@ -171,7 +173,7 @@ void weigh_against_exits(const Facts& facts, std::vector<Clue>& clues) {
     std::erase_if(unclaimed, confirms);
   }
   drop_outlived_asides(c, failures, clues);
-  if (was_left_alone(facts)) weigh_quoted_endings(failures, clues);
+  if (was_left_alone(facts)) weigh_quoted_endings(facts, failures, clues);
 }
 
 }  // namespace diag

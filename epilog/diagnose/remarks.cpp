@@ -3,10 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <csignal>
 
 #include "common/strings.h"
+#include "epilog/diagnose/asides.h"
 #include "epilog/diagnose/ending.h"
 #include "epilog/diagnose/log_verdict.h"
 #include "epilog/diagnose/wording.h"
@@ -70,19 +70,21 @@ const Failure* name_failed_rank(const Case& c, const Failure* subject, Verdict& 
   return &*rank;
 }
 
-bool feeds_a_pipe(const Facts& facts, const ScriptCommand& command) {
-  const auto& commands = facts.script.commands;
-  return command.in_pipeline && &command != &commands.back() && (&command + 1)->in_pipeline;
+bool feeds_a_pipe(const Facts& facts, std::string_view name) {
+  return std::ranges::any_of(commands_naming(facts, name), [&](const ScriptCommand* command) {
+    return command->in_pipeline && command != &facts.script.commands.back() &&
+           std::next(command)->in_pipeline;
+  });
 }
 
 void explain_completed(const Case& c, const Failure* first, Verdict& verdict) {
+  // A message that a pipe held back has no time, to tell whose it was.
+  if (first == nullptr && c.failures.size() == 1) first = &c.failures.front();
   std::string why = "the script went on, and its last command succeeded";
   bool piped = false;
   if (first != nullptr) {
     const auto commands = commands_naming(c.facts, first->exit.name);
-    piped = !c.facts.script.pipefail && std::ranges::any_of(commands, [&](const auto* command) {
-      return feeds_a_pipe(c.facts, *command);
-    });
+    piped = !c.facts.script.pipefail && feeds_a_pipe(c.facts, first->exit.name);
     const auto& above = first->exit.ancestors;
     if (!above.empty() && !is_shell(above.front().name) && above.front().status == 0) {
       verdict.state_note =
@@ -117,23 +119,6 @@ bool probably_lost_output(const Case& c, const Failure& first) {
          !script_text(c.facts).contains(" -u ") &&
          (first.exit.name.starts_with("python") ||
           (last_lines(c.facts, 1).empty() && first.exit.cpu >= kSecond));
-}
-
-// An empty variable shifts a program's arguments or garbles a name, and no message says so.
-void add_empty_variables(const Facts& facts, Verdict& verdict) {
-  const auto& context = facts.summary.context;
-  const std::array follow_from_one{Cause::unknown,       Cause::application_error, Cause::file_not_found,
-                                   Cause::bad_arguments, Cause::script_syntax,     Cause::task_mismatch};
-  if (!context || facts.summary.context_step != kBatchStep ||
-      std::ranges::count(follow_from_one, verdict.cause) == 0)
-    return;
-  for (const auto& variable : facts.script.request_variables) {
-    if (!context->variable(variable.name).empty()) continue;
-    verdict.checks.insert(verdict.checks.begin(),
-                          fmt::format("Line {} of the script needs ${}, which was empty in this job.",
-                                      variable.quote.line, variable.name));
-    verdict.advice.insert(verdict.advice.begin(), variable.advice);
-  }
 }
 
 std::string when(const Case& c, Millis moment) { return show_duration(moment - c.usage.started); }
@@ -202,6 +187,25 @@ void note_idle_leftovers(const Case& c, std::vector<std::string>& notes) {
       join_words(names)));
 }
 
+// With no error message to go by, an exit code may as well be the program's answer.
+const Failure* unchecked_failure(const Case& c) {
+  const auto found = std::ranges::find_if(c.failures, [&](const Failure& failure) {
+    const Exit& exit = failure.exit;
+    return reported_signal(exit.status) == 0 && !is_shell(exit.name) && exit.name != "srun" &&
+           !exit.ancestors.empty() && is_shell(exit.ancestors.front().name) &&
+           is_unchecked_work(c.facts, exit) && !was_handled(c, failure);
+  });
+  return found == c.failures.end() ? nullptr : &*found;
+}
+
+std::string tell_unchecked(const Case& c, const Failure& failure) {
+  const Exit& exit = failure.exit;
+  auto note = fmt::format("At {}, {} {}, and the script went on. Check its results.",
+                          when(c, exit.ended), show_process(failure), show_ending(exit.status));
+  const auto last = with_last_output(c.facts, {exit.ended}, exit.offsets).quotes;
+  return last.empty() ? note : note + " " + tell_error("had got this far", last.back());
+}
+
 }  // namespace
 
 void add_consequences(const Case& c, Verdict& verdict) {
@@ -218,7 +222,7 @@ void add_consequences(const Case& c, Verdict& verdict) {
           first->exit.name.starts_with("python") ? " `python -u` prevents that." : ""));
     }
   }
-  add_empty_variables(c.facts, verdict);
+  blame_empty_variables(c.facts, verdict);
   if (is_ended_by_slurm(c.state)) return;
   if (c.exited_well() && c.state != JobState::out_of_memory && c.state != JobState::failed) {
     explain_completed(c, first, verdict);
@@ -229,7 +233,10 @@ void doubt_clean_ending(const Case& c, Diagnosis& diagnosis) {
   const auto error = unweighed_error(c.facts);
   if (error)
     diagnosis.notes.push_back(tell_error("has an error that the job went on after", *error));
-  if (error || !diagnosis.gaps.empty()) diagnosis.verdict.confidence = Confidence::possible;
+  const auto* unchecked = error ? nullptr : unchecked_failure(c);
+  if (unchecked != nullptr) diagnosis.notes.push_back(tell_unchecked(c, *unchecked));
+  if (error || unchecked != nullptr || !diagnosis.gaps.empty())
+    diagnosis.verdict.confidence = Confidence::possible;
 }
 
 std::vector<std::string> collect_notes(const Case& c, const Verdict& verdict) {

@@ -55,6 +55,8 @@ struct Case {
 [[nodiscard]] Verdict judge_exit_code(const Case& c);
 // builtins.cpp: names the test, counter or question that may have given a script exit code 1.
 void blame_builtin(const Case& c, Verdict& verdict);
+// empty_variables.cpp: adds that one may have led to this failure.
+void blame_empty_variables(const Facts& facts, Verdict& verdict);
 // exit_code.cpp: an srun step failed, and the script went on regardless.
 [[nodiscard]] std::optional<Verdict> judge_failed_step(const Case& c);
 // exit_code.cpp: what it means that this process failed without saying why.

@@ -4,6 +4,7 @@ import pytest
 from harness import Job, cases, given
 
 NEEDS_B = "import argparse; p = argparse.ArgumentParser(); p.add_argument('--b', required=True)"
+CATCHES = "import traceback\ntry: open('cache')\nexcept OSError: traceback.print_exc()"
 
 
 @pytest.mark.quick
@@ -84,7 +85,7 @@ NEEDS_B = "import argparse; p = argparse.ArgumentParser(); p.add_argument('--b',
         "python3 exited with code 3",
     ),
     fails_after_keeping_no_value=(
-        Job('N=$(cat last.txt)\necho "last run: $N"\npython3 -c \'{}[1]\''),
+        Job("N=$(cat last.txt)\necho \"last run: $N\"\npython3 -c '{}[1]'"),
         "application-error",
         "KeyError",
     ),
@@ -97,6 +98,52 @@ NEEDS_B = "import argparse; p = argparse.ArgumentParser(); p.add_argument('--b',
         Job("python3 p.py --b $SLURM_CPUS_PER_TASK", files={"p.py": f"{NEEDS_B}; p.parse_args()"}),
         "bad-arguments",
         "needs $SLURM_CPUS_PER_TASK, which was empty",
+    ),
+    lacks_braces=(Job("S=a\nwc -l $S_R1.fq"), "file-not-found", "as $S_R1.fq, so a variable"),
+    fails_through_a_filter=(
+        Job("python3 -c 'open(\"x.h5\")' 2>&1 | sed 's/^/[first stage] /'"),
+        "file-not-found",
+        "a pipeline's exit code",
+    ),
+    fails_through_tail=(
+        Job("python3 -c 'import nothing' 2>&1 | tail -n 20\necho done"),
+        "missing-package",
+        "a pipeline's exit code",
+    ),
+    fails_deep_in_a_pipeline=(
+        Job(
+            "bash a.sh |& tail\necho done", files={"a.sh": "python3 -c 'import nothing'; echo end"}
+        ),
+        "missing-package",
+        "nothing",
+    ),
+    logs_a_caught_error_through_a_pipe=(
+        Job("python3 a.py 2>&1 | tail\necho done", files={"a.py": CATCHES}),
+        "ok",
+        "no failure was seen",
+    ),
+    logs_one_after_a_quiet_pipeline=(
+        Job(
+            "cat a.py absent 2>/dev/null | wc -l\npython3 a.py 2>&1 | tail", files={"a.py": CATCHES}
+        ),
+        "ok",
+        "no failure was seen",
+    ),
+    misses_a_command_in_a_pipeline=(
+        Job("samtools view a.bam 2>&1 | tail\necho done"),
+        "command-not-found",
+        "samtools",
+    ),
+    goes_on_after_an_exit_code=(
+        Job("python3 -c 'exit(\"all samples filtered out\")'\necho done"),
+        "ok",
+        "exited with code 1, and the script went on",
+    ),
+    expects_an_exit_code=(Job("python3 -c 'exit(2)' || true\necho done"), "ok", "ok (likely)"),
+    is_cut_short_by_head=(
+        Job("python3 -c 'for i in range(10**6): print(i)' 2>&1 | head -1\necho done"),
+        "ok",
+        "no failure was seen",
     ),
     has_a_decimal=(Job("x=1.5\necho $((x * 2))"), "script-syntax", "awk"),
     lists_packages=(Job("pip list\nsleep 1"), "ok", "no failure was seen"),
@@ -136,3 +183,10 @@ def test_script_mistake(job, cause, words):
 def test_variable_that_was_set_is_not_called_empty(job):
     assert job.cause == "file-not-found"
     assert "--cpus-per-task" not in job.prose
+
+
+@pytest.mark.quick
+@given(Job("S=$(sed -n ${SLURM_ARRAY_TASK_ID}p list)\nwc -l $S.fq", "-a2", files={"list": "a"}))
+def test_array_task_past_the_end_of_its_list(job):
+    (report,) = job.reports.values()
+    assert "the list has an entry for 2" in " ".join(report.split())

@@ -161,9 +161,11 @@ void check_request_variables(const Submission& submission, Complaints& complaint
       return given.option.starts_with(variable.option);
     });
     if (is_asked) continue;
-    complaints.push_back({"empty-variable", variable.quote,
+    complaints.push_back({"empty-variable",
+                          variable.quote,
                           fmt::format("This line needs ${}, which would be empty.", variable.name),
-                          {variable.advice}, true});
+                          {variable.advice},
+                          true});
   }
 }
 

@@ -108,9 +108,9 @@ void check_site_epilog(std::vector<Checkup>& results, const SiteSettings& site) 
   };
   const auto scripts = split(site.epilog, ' ');
   if (std::ranges::count(scripts, kEpilogPath) > 0) {
-    results.push_back({"epilog", Grade::gap,
-                       fmt::format("{} is itself an Epilog, so Slurm drains any node that lacks it", name),
-                       fix});
+    results.push_back(
+        {"epilog", Grade::gap,
+         fmt::format("{} is itself an Epilog, so Slurm drains any node that lacks it", name), fix});
   } else if (site.epilog_runs_in_job && std::ranges::none_of(scripts, calls_ours)) {
     results.push_back({"epilog", site.epilog.empty() ? Grade::fault : Grade::gap,
                        "with PrologFlags=RunInJob, Slurm skips the hook that writes reports", fix});

@@ -128,7 +128,8 @@ size_t end_of_ipython_frames(const LogLines& lines, size_t heading) {
   auto message = lines[heading].message();
   if (!opens_ipython_traceback(message)) return 0;
   const auto name = take_until(message, ' ');
-  for (size_t i = heading + 1; i < std::min(lines.size(), heading + kLongestIpythonTraceback); ++i) {
+  for (size_t i = heading + 1; i < std::min(lines.size(), heading + kLongestIpythonTraceback);
+       ++i) {
     message = lines[i].message();
     if (opens_traceback(message)) break;
     if (take_until(message, ':') == name) return i;
@@ -170,7 +171,8 @@ bool opens_ipython_traceback(std::string_view message) {
 bool is_catching_frame(std::string_view message) { return message.starts_with("> File \""); }
 
 bool is_python_frame(std::string_view message) {
-  return (message.starts_with("File \"") || is_catching_frame(message)) && message.contains(", line ");
+  return (message.starts_with("File \"") || is_catching_frame(message)) &&
+         message.contains(", line ");
 }
 
 std::vector<Mark> mark_lines(const LogLines& lines, const SignatureSet& signatures) {

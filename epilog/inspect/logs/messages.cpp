@@ -201,7 +201,8 @@ class MessageReader {
     for (size_t strangers = 0; message_.end < lines_.size(); ++message_.end) {
       const auto line = text(message_.end);
       if (marks_[message_.end].in_traceback) {
-        if ((is_python_frame(line) && is_users_frame(line)) || line.starts_with("Cell In")) user_frame_ = message_.end;
+        if ((is_python_frame(line) && is_users_frame(line)) || line.starts_with("Cell In"))
+          user_frame_ = message_.end;
         stops_ = stops_ && !is_catching_frame(line);
         strangers = 0;
       } else if (!opens_traceback(line) &&
@@ -227,7 +228,8 @@ class MessageReader {
   bool follow_into_quoted() {
     const bool from_notebook = text(exception_).contains("ExecutionError:");
     if (!from_notebook && !is_heading(text(exception_))) return false;
-    const size_t limit = std::min(lines_.size(), exception_ + (from_notebook ? kLongestCell : kRuleAndHeading));
+    const size_t limit =
+        std::min(lines_.size(), exception_ + (from_notebook ? kLongestCell : kRuleAndHeading));
     size_t next = message_.end;
     while (next < limit && !opens_traceback(text(next))) ++next;
     if (next >= limit || (from_notebook && !opens_ipython_traceback(text(next)))) return false;

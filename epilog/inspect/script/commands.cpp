@@ -60,7 +60,10 @@ size_t find_program(std::span<const std::string> words) {
 class CommandTracer {
  public:
   CommandTracer(const ShellScript& script, const Surroundings& start, ScriptFacts& facts)
-      : script_(script), optional_(optional_words(script)), facts_(facts), folders_(script.enclosing.size()) {
+      : script_(script),
+        optional_(optional_words(script)),
+        facts_(facts),
+        folders_(script.enclosing.size()) {
     folders_[0] = start.folder;
     for (const auto& entry : start.environment) variables_[entry.name] = entry.value;
   }
@@ -80,6 +83,7 @@ class CommandTracer {
     ScriptCommand command{.quote = source.quote(shell.line),
                           .background = shell.background,
                           .in_pipeline = shell.in_pipeline,
+                          .stderr_piped = shell.stderr_piped,
                           .tested = shell.tested,
                           .retried = shell.retried,
                           .conditional = shell.conditional,

@@ -51,10 +51,11 @@ struct ScriptCommand {
   Quote quote;
   bool background = false;
   bool in_pipeline = false;
-  bool tested = false;       // In the condition of if, while or until, or left of || or &&.
-  bool retried = false;      // Run again when it fails: `until x`, `x && break`, `x || x`.
-  bool conditional = false;  // In a branch, a loop or a function, so it may never run.
-  bool gives_value = false;  // In `$(...)`, for more than printing, with no default to stand in.
+  bool stderr_piped = false;  // By `2>&1 |`, `|&` or `2> >(...)`.
+  bool tested = false;        // In the condition of if, while or until, or left of || or &&.
+  bool retried = false;       // Run again when it fails: `until x`, `x && break`, `x || x`.
+  bool conditional = false;   // In a branch, a loop or a function, so it may never run.
+  bool gives_value = false;   // In `$(...)`, for more than printing, with no default to stand in.
   // `words` with the variables filled in. A `*` stands for each part that only running would tell.
   std::vector<std::string> expanded;
   size_t program = 0;  // The index of the word that runs, past srun, time, env and the like.

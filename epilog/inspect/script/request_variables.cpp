@@ -53,7 +53,8 @@ const ShellCommand* first_use(const ShellScript& script, const std::set<const To
   const auto carries = [&](const Token* word) { return carriers.are_in(word); };
   const auto needs = [&](const Token* word) { return carries(word) && !optional.contains(word); };
   for (const auto& command : script.commands) {
-    const std::string_view name = command.words.empty() ? std::string_view() : command.words[0]->text;
+    const std::string_view name =
+        command.words.empty() ? std::string_view() : command.words[0]->text;
     if (is_one_of(name, {"", "export", "local", "declare", "readonly"})) {
       for (const auto* words : {&command.assignments, &command.words}) {
         for (const Token* word : *words) carriers.assign(word);
@@ -77,7 +78,9 @@ std::vector<RequestVariable> find_request_variables(const ShellScript& script,
     const auto* use = first_use(script, optional_words(script), name);
     if (use == nullptr) continue;
     found.push_back(
-        {name, option, source.quote(use->line),
+        {name,
+         option,
+         source.quote(use->line),
          {fmt::format("Slurm sets ${} only with --{}. Add a line like this, with your own numbers:",
                       name, option),
           {fmt::format("#SBATCH --{}={}", option, example)}}});

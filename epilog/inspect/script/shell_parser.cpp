@@ -26,6 +26,10 @@ bool leaves_loop(const ShellCommand& command) {
   return !command.words.empty() && command.words[0]->is("break");
 }
 
+bool merges_stderr(const ShellCommand& command) {
+  return command.redirections.size() == 1 && command.redirections[0].operation->is("2>&");
+}
+
 class ShellParser {
  public:
   explicit ShellParser(Dialect dialect) : dialect_(dialect) {}
@@ -130,7 +134,10 @@ class ShellParser {
     skip_all({"!"});
     parse_command();
     if (!at({"|", "|&"})) return;
-    while (skip({"|", "|&"})) {
+    for (size_t part = first; at({"|", "|&"});) {
+      if (take()->is("|&") || (count() > part && merges_stderr(script_.commands.back())))
+        mark(since(part), &ShellCommand::stderr_piped);
+      part = count();
       skip_all({"\n"});
       parse_command();
     }
@@ -269,7 +276,10 @@ class ShellParser {
     while (!rest_.empty() && !at(Token::Kind::control)) {
       const Token* token = take();
       if (token->kind == Token::Kind::redirection) {
-        if (at(Token::Kind::word)) command.redirections.push_back({token, take()});
+        if (!at(Token::Kind::word)) continue;
+        command.stderr_piped |=
+            (token->is("2>") || token->is("&>")) && rest_[0].text.starts_with(">(");
+        command.redirections.push_back({token, take()});
       } else if (command.words.empty() && is_assignment(*token)) {
         command.assignments.push_back(token);
       } else {

@@ -23,6 +23,7 @@ struct ShellCommand {
   size_t subshell = 0;  // An index into `enclosing`; 0 for the script's own shell.
   bool background = false;
   bool in_pipeline = false;
+  bool stderr_piped = false;
   bool tested = false;
   bool retried = false;
   bool conditional = false;
@@ -31,7 +32,7 @@ struct ShellCommand {
 struct ShellScript {
   std::vector<ShellCommand> commands;
   std::vector<const Token*> examined;  // The words of `for`, `case` and `[[`.
-  std::vector<size_t> enclosing{0};  // For each subshell, the one around it.
+  std::vector<size_t> enclosing{0};    // For each subshell, the one around it.
 };
 
 [[nodiscard]] ShellScript parse_shell(const std::vector<Token>& tokens, Dialect dialect);

@@ -16,7 +16,8 @@ class ValueFollower {
   }
 
   void follow(const ShellCommand& command) {
-    const std::string_view name = command.words.empty() ? std::string_view() : command.words[0]->text;
+    const std::string_view name =
+        command.words.empty() ? std::string_view() : command.words[0]->text;
     const bool only_prints = is_one_of(name, {"echo", "printf"}) && goes_to_the_log(command);
     const bool only_assigns = is_one_of(name, {"", "local", "readonly"});
     for (const auto* words : {&command.assignments, &command.words}) {

@@ -86,6 +86,20 @@ TEST_CASE("a substitution gives a value only if the script's work uses it") {
   CHECK(std::ranges::count(with(body, &ScriptCommand::gives_value), "cat") == int{needed});
 }
 
+TEST_CASE("stderr that goes into a pipe") {
+  const auto [body, expected] = GENERATE(table<std::string, Words>({
+      {"a 2>&1 | b", {"a"}},
+      {"a | b |& c", {"b"}},
+      {"{ a; b; } 2>&1 | c", {"a", "b"}},
+      {"a 2> >(b >&2)", {"a"}},
+      {"a | b 2>&1", {}},
+      {"a >log 2>&1 | b", {}},
+      {"a 2>&1; | b", {}},
+  }));
+  CAPTURE(body);
+  CHECK(with(body, &ScriptCommand::stderr_piped) == expected);
+}
+
 TEST_CASE("how a command is used") {
   CHECK(with("a & b; { c; d; } & e 2>&1; f &> x", &ScriptCommand::background) ==
         Words{"a", "c", "d"});
