@@ -90,7 +90,11 @@ std::optional<Job> find_attempt(const Job& job, const std::vector<Job>& attempts
   const Job* found = nullptr;
   const auto distance = [&](const Job& attempt) { return std::abs(attempt.started - job.started); };
   for (const auto& attempt : attempts) {
-    if (attempt.id != job.id || attempt.uid != job.uid || attempt.started == 0) continue;
+    // An ending that reaches slurmdbd before the job's start makes a record with no owner or name.
+    // The start follows within 5 s, which is longer than an epilog should wait.
+    const bool awaits_owner = attempt.uid == 0 && distance(attempt) <= kMinute;
+    if (attempt.id != job.id || attempt.started == 0 || (attempt.uid != job.uid && !awaits_owner))
+      continue;
     if (found == nullptr || job.started == 0 || distance(attempt) < distance(*found)) {
       found = &attempt;
     }
@@ -114,7 +118,7 @@ Job with_accounting(Job job, const Job& accounted) {
   job.cancelled_by_uid = accounted.cancelled_by_uid;
   job.cancelled_by = accounted.cancelled_by;
   if (job.failed_node.empty()) job.failed_node = accounted.failed_node;
-  if (job.name.empty()) job.name = accounted.name;
+  if (job.name.empty() && accounted.uid == job.uid) job.name = accounted.name;
   if (job.time_limit == 0) job.time_limit = accounted.time_limit;
   if (job.gpus == 0) job.gpus = accounted.gpus;
   job.started = accounted.started;

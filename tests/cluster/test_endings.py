@@ -186,3 +186,15 @@ def test_canceller_is_named_while_accounting_catches_up(cluster):
     unnamed = [job for job in jobs if "by its owner (user1)" not in job.prose]
     assert len(unnamed) <= 1
     assert all("did not say by whom" in job.prose for job in unnamed)
+
+
+@pytest.mark.long
+@pytest.mark.disturbs
+def test_canceller_is_named_before_accounting_has_the_start(cluster):
+    """The controller sends starts every 5 s. This job begins just after one such round."""
+    await_round = """
+        marker=$(sbatch --parsable --chdir=/tmp --output=/dev/null --diag=never --wrap=true)
+        until sacct -XnP -j $marker -o uid | grep -qx "$UID"; do sleep 0.1; done
+    """
+    job = cluster.run_job(Job("scancel $SLURM_JOB_ID; sleep 600", before=await_round))
+    assert "by its owner (user1)" in job.prose

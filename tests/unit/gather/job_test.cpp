@@ -115,6 +115,24 @@ TEST_CASE("a late epilog does not take the next attempt for its own") {
   CHECK_FALSE(find_attempt(job, {first, next}));
 }
 
+TEST_CASE("an ending counts before accounting has heard whose job it was") {
+  const Job job{.id = 7, .uid = 1000, .started = kEpoch};
+  Job ending{.id = 7, .state = JobState::cancelled, .started = kEpoch - kSecond};
+  ending.uid = 0;
+  ending.name = "allocation";
+  ending.cancelled_by_uid = 1001;
+  const auto found = find_attempt(job, {ending});
+  REQUIRE(found);
+  CHECK(with_accounting(job, *found).cancelled_by_uid == 1001U);
+  CHECK(with_accounting(job, *found).name.empty());
+
+  ending.started = kEpoch - 10 * kMinute;
+  CHECK_FALSE(find_attempt(job, {ending}));
+  ending.started = kEpoch;
+  ending.uid = 1002;
+  CHECK_FALSE(find_attempt(job, {ending}));
+}
+
 TEST_CASE("a cancellation is whole only with its canceller") {
   CHECK_FALSE(has_whole_ending({.state = JobState::cancelled}));
   CHECK(has_whole_ending({.state = JobState::cancelled, .cancelled_by_uid = 0}));
