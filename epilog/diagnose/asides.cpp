@@ -106,6 +106,12 @@ bool is_reporter(std::string_view name) {
              "ifconfig", "ibstat", "ibv_devinfo", "column"});
 }
 
+bool discards_stderr(const ScriptCommand* command) {
+  return std::ranges::any_of(command->outputs, [](const OutputFile& file) {
+    return file.has_stderr && file.path == "/dev/null";
+  });
+}
+
 bool is_routine_exit(const Exit& exit) {
   const int signal = reported_signal(exit.status);
   if (signal == SIGPIPE || signal == SIGTERM || signal == SIGHUP) return true;
@@ -118,11 +124,7 @@ bool is_routine_exit(const Exit& exit) {
 bool is_unchecked_work(const Facts& facts, const Exit& exit) {
   const auto is_unchecked = [&](const ScriptCommand* command) {
     return does_work(*command) && !command->tested && !command->background &&
-           std::ranges::none_of(command->outputs,
-                                [](const OutputFile& file) {
-                                  return file.has_stderr && file.path == "/dev/null";
-                                }) &&
-           !asks_for_no_work(*command);
+           !discards_stderr(command) && !asks_for_no_work(*command);
   };
   const auto uses = commands_naming(facts, exit.name);
   return !is_routine_exit(exit) && !uses.empty() && std::ranges::all_of(uses, is_unchecked);

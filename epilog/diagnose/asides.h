@@ -10,6 +10,8 @@ namespace diag {
 // A program that only tells about the node or the job, or sends word of it.
 [[nodiscard]] bool is_reporter(std::string_view name);
 
+[[nodiscard]] bool discards_stderr(const ScriptCommand* command);
+
 // Failures that healthy scripts are full of.
 [[nodiscard]] bool is_routine_exit(const Exit& exit);
 

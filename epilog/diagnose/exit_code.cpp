@@ -5,6 +5,7 @@
 #include <csignal>
 
 #include "common/strings.h"
+#include "epilog/diagnose/asides.h"
 #include "epilog/diagnose/rules.h"
 #include "epilog/diagnose/wording.h"
 
@@ -70,11 +71,7 @@ const ScriptCommand* exit_command(const Facts& facts, int code) {
 // The only command that runs the program, if its stderr goes to /dev/null.
 const ScriptCommand* command_without_stderr(const Facts& facts, std::string_view name) {
   const auto commands = commands_naming(facts, name);
-  const bool discards =
-      commands.size() == 1 && std::ranges::any_of(commands[0]->outputs, [](const OutputFile& file) {
-        return file.has_stderr && file.path == "/dev/null";
-      });
-  return discards ? commands[0] : nullptr;
+  return commands.size() == 1 && discards_stderr(commands[0]) ? commands[0] : nullptr;
 }
 
 // Unix programs put their name before a complaint, whatever its wording.

@@ -36,6 +36,7 @@ bool could_follow(const Facts& facts, const Failure& failure, const Clue& clue) 
       std::ranges::none_of(facts.script.commands, &ScriptCommand::stderr_piped))
     return false;
   const auto uses = commands_naming(facts, failure.exit.name);
+  if (std::ranges::any_of(uses, discards_stderr)) return false;  // That use may be what failed.
   if (!uses.empty()) return std::ranges::any_of(uses, &ScriptCommand::stderr_piped);
   return clue.kind == LineKind::fatal || (clue.cause() == Cause::command_not_found &&
                                           exit_code_of(failure.exit.status) == kNotFoundCode);

@@ -129,6 +129,11 @@ CATCHES = "import traceback\ntry: open('cache')\nexcept OSError: traceback.print
         "ok",
         "no failure was seen",
     ),
+    logs_one_after_a_quiet_probe=(
+        Job("python3 -m cupy 2>/dev/null\npython3 a.py 2>&1 | tail", files={"a.py": CATCHES}),
+        "ok",
+        "no failure was seen",
+    ),
     misses_a_command_in_a_pipeline=(
         Job("samtools view a.bam 2>&1 | tail\necho done"),
         "command-not-found",
